@@ -1,0 +1,117 @@
+"""A group of ranks that compute, and fail, together."""
+
+import contextlib
+import pickle
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+from physbo_mpi.parallel.launch import mpi
+from physbo_mpi.parallel.threads import own_cores, share_cores
+
+T = TypeVar("T")
+
+_SPIN_SECONDS = 2e-3
+_NAP_SECONDS = 1e-3
+
+
+class _Failure(NamedTuple):
+    error: BaseException
+
+
+def _sendable(error: BaseException, rank: int) -> _Failure:
+    try:
+        copy = pickle.loads(pickle.dumps(error))
+    except Exception:
+        copy = RuntimeError(f"{type(error).__name__}: {error}")
+    copy.add_note(f"(raised on rank {rank})")
+    return _Failure(copy)
+
+
+class Group:
+    """The ranks of an MPI communicator, or one process if `comm` is None.
+
+    Every method but `share` is collective. Each takes the work as a function, so that an exception on one rank
+    travels in the same message as the results would, and is raised on all.
+    """
+
+    def __init__(self, comm: Any = None) -> None:
+        self.comm = comm
+        self.rank: int = 0 if comm is None else comm.Get_rank()
+        self.size: int = 1 if comm is None else comm.Get_size()
+        self.node_rank = 0
+        if comm is not None:
+            shared = mpi().COMM_TYPE_SHARED
+            if self.size > 1:
+                self._wait()
+                node = comm.Split_type(shared)
+                self.node_rank = node.Get_rank()
+                share_cores(node.allgather(own_cores()))
+                node.Free()
+
+    @classmethod
+    def of(cls, comm: Any) -> "Group":
+        """`comm` as a group. It may be a communicator, None, or a group already."""
+        return comm if isinstance(comm, Group) else cls(comm)
+
+    def share(self, total: int) -> slice:
+        """This rank's part of `total` items. Parts are consecutive, and may be empty."""
+        return slice(total * self.rank // self.size, total * (self.rank + 1) // self.size)
+
+    def reduce(self, work: Callable[[], T], merge: Callable[[T, T], T]) -> T:
+        """Run `work` on every rank, and merge the results in rank order with one allreduce."""
+
+        def merge_or_fail(left: Any, right: Any) -> Any:
+            failures = [side for side in (left, right) if isinstance(side, _Failure)]
+            return failures[0] if failures else merge(left, right)
+
+        return self._exchange(work, lambda outcome: self.comm.allreduce(outcome, op=merge_or_fail))
+
+    def gather(self, work: Callable[[], T]) -> list[T]:
+        """Run `work` on every rank, and give each rank all the results in rank order."""
+        return self.reduce(lambda: [work()], list.__add__)
+
+    def on_root(self, work: Callable[[], T]) -> T:
+        """Run `work` on rank 0 while the others sleep, and broadcast its result."""
+        return self._exchange(lambda: work() if self.rank == 0 else None, lambda outcome: self.comm.bcast(outcome))
+
+    def together(self, work: Callable[[], T]) -> T:
+        """Run `work` on every rank. Each keeps its own result, but an exception is raised on all."""
+        results: list[T] = []
+        self.reduce(lambda: results.append(work()), lambda left, right: None)
+        return results[0]
+
+    @contextlib.contextmanager
+    def teams(self, ranks: int) -> Iterator[tuple[int, int, Any]]:
+        """Split into teams of `ranks`: gives this rank's team, the number of teams and the team's communicator."""
+        if ranks < 1 or self.size % ranks:
+            raise ValueError(f"{self.size} ranks cannot be divided into groups of {ranks}")
+        team = self.rank // ranks
+        comm = mpi().COMM_SELF.Dup() if self.comm is None else self.comm.Split(team, self.rank)
+        try:
+            yield team, self.size // ranks, comm
+        finally:
+            comm.Free()
+
+    def _exchange(self, work: Callable[[], Any], collective: Callable[[Any], Any]) -> Any:
+        if self.size == 1:
+            return work()
+        try:
+            outcome = work()
+        except BaseException as error:
+            self._wait()
+            collective(_sendable(error, self.rank))
+            raise
+        self._wait()
+        outcome = collective(outcome)
+        if isinstance(outcome, _Failure):
+            raise outcome.error
+        return outcome
+
+    def _wait(self) -> None:
+        """A barrier that sleeps. MPI's own waits spin, and starve the rank that is working."""
+        request, start = self.comm.Ibarrier(), time.perf_counter()
+        while not request.Test():
+            waited = time.perf_counter() - start
+            if waited > _SPIN_SECONDS:
+                time.sleep(min(waited / 50, _NAP_SECONDS))

@@ -82,7 +82,7 @@ class Pool(ABC):
         exclude, kinds
             As in `from_frame`.
         dataset : str, optional
-            The data set of an HDF5 file that has several, or the sheet of a workbook if it is not the first.
+            The data set of an HDF5 file that has several, or the sheet of a workbook in place of its first table.
         """
         from physbo_mpi.pool.files import open_pool
 

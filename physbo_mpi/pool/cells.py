@@ -10,7 +10,7 @@ from physbo_mpi.arrays import Array
 
 NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _SPECIAL = r"[-+]?(nan|inf|infinity)"
-_LIKE_A_NUMBER = r"[-+−(']?[$€£¥]?[.,]?\d[\d.,' \xa0]*([eE][-+]?\d+)?\s?[%$€)]?"
+_LIKE_A_NUMBER = r"[-+−(']?[$€£¥]?[.,]?\d[\d.,' \xa0]*([eE][-+]?\d+)?\s?[-%$€)]?"
 
 
 def find_column(columns: Iterable[Any], name: Any) -> Any:

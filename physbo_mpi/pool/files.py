@@ -44,4 +44,4 @@ def _open_table(
     if suffix in records.SMILES:
         table = records.smiles_table(tables.read_text(path))
         return table_pool(table, *records.roles("smiles", exclude, kinds))
-    return table_pool(tables.read_table(path, sheet or 0), exclude, kinds)
+    return table_pool(tables.read_table(path, sheet), exclude, kinds)

@@ -55,7 +55,7 @@ class TablePool(LaidOutPool):
 def table_pool(frame: pd.DataFrame, exclude: Iterable[Any] | str, kinds: Mapping[Any, str] | None) -> TablePool:
     table = frame.rename(columns=str).reset_index(drop=True)
     if table.empty:
-        raise ValueError(f"a pool needs one row per candidate and one column per input, got shape {table.shape}")
+        raise ValueError(f"the pool has no candidates: its table has {len(table)} rows and {table.shape[1]} columns")
     if table.columns.has_duplicates:
         raise ValueError(f"more than one column is called {table.columns[table.columns.duplicated()][0]!r}")
     return TablePool(table, understand(table, exclude, kinds))

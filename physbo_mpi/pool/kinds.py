@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -36,10 +37,12 @@ def understand(
     for name, kind in found.items():
         values = frame[name]
         if name not in chosen:
-            if kind in ("sequence", "smiles") and not alone and values.nunique() <= max(_FEW, len(values) / 2):
-                kind = "category"
-            elif kind == "category":
-                _refuse_mixed_case(values)
+            few = kind in ("sequence", "smiles") and not alone and values.nunique() <= max(_FEW, len(values) / 2)
+            if kind == "category" or (few and kind == "sequence"):
+                _refuse_near_twins(values)
+            kind = "category" if few else kind
+            if alone and _is_first_row(name, kind, values):
+                raise ValueError(f"the column name {name!r} looks like a candidate; add a header line such as {kind!r}")
         letters = tuple(_alphabet(values)) if kind == "sequence" else ()
         columns.append(Column(name, "id" if kind == "label" else kind, letters).covering(values))
     return columns
@@ -81,6 +84,12 @@ def _is_smiles(cell: str) -> bool:
     return all(count % 2 == 0 for count in rings.values())
 
 
+def _is_first_row(name: str, kind: str, values: pd.Series) -> bool:
+    if kind == "sequence":
+        return name.isupper() and len(name) > 3 and _is_sequence(name) and len(name) in text(values).str.len().values
+    return kind == "smiles" and len(name) > 1 and _is_smiles(name)
+
+
 def _alphabet(values: pd.Series) -> str:
     cells = text(values).str.upper()
     if cells.str.fullmatch(_NUCLEOTIDES).mean() < _MOST:
@@ -88,12 +97,12 @@ def _alphabet(values: pd.Series) -> str:
     return "ACGU" if cells.str.contains("U").sum() > cells.str.contains("T").sum() else "ACGT"
 
 
-def _refuse_mixed_case(values: pd.Series) -> None:
+def _refuse_near_twins(values: pd.Series) -> None:
     """THF and thf are one solvent, but Co and CO are two things, so only the user can tell."""
     cells = text(values)
     spellings: dict[str, str] = {}
     for level in cells.value_counts().index:
-        usual = spellings.setdefault(level.casefold(), level)
+        usual = spellings.setdefault(" ".join(normalize("NFKC", level).casefold().split()).rstrip(".,;"), level)
         if usual != level:
             cure = "spell them alike or, if they do differ, give the column the kind 'category'"
             refuse(values, cells == level, f"other rows have {usual!r}, so {cure}")

@@ -11,6 +11,7 @@ from os import PathLike
 from pathlib import Path
 from statistics import median_low
 from typing import IO, Any, NamedTuple
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,7 @@ def read_text(path: str | PathLike[str]) -> str:
         return decode(file.read(), path)
 
 
-def read_table(path: str | PathLike[str], sheet: str | int = 0) -> pd.DataFrame:
+def read_table(path: str | PathLike[str], sheet: str | None = None) -> pd.DataFrame:
     """The table in a CSV or TSV file (also as .gz), an xlsx sheet or a Parquet file.
 
     Title lines, empty rows and spaces around cells are dropped. A column of nothing but numbers and empty cells is
@@ -67,14 +68,26 @@ def read_table(path: str | PathLike[str], sheet: str | int = 0) -> pd.DataFrame:
     if suffix in (".xls", ".ods"):
         raise ValueError(f"{path}: {suffix} files cannot be read; save the sheet as .xlsx or .csv")
     if suffix in (".xlsx", ".xlsm"):
-        content = pd.read_excel(path, sheet, header=None, dtype=str, na_filter=False).to_csv(header=False, index=False)
-        separator = ","
+        content, separator = _read_sheet(path, sheet).to_csv(header=False, index=False), ","
     else:
         content = read_text(path)
         separator = find_separator(content)
     header = find_header(content, separator, path)
     frame = typed(split_cells(content, separator, header, path))
     return frame.drop(columns=[name for name in frame if name.startswith("Unnamed: ") and frame[name].isna().all()])
+
+
+def _read_sheet(path: str | PathLike[str], sheet: str | None) -> pd.DataFrame:
+    """The named sheet, or else the first with several rows and columns, or else the longest."""
+    try:
+        sheets = pd.read_excel(path, None, header=None, dtype=str, na_filter=False, engine="openpyxl")
+    except BadZipFile:
+        raise ValueError(f"{path} is not an xlsx workbook; if it is text, name it .csv") from None
+    if sheet is None:
+        return next((cells for cells in sheets.values() if min(cells.shape) > 1), max(sheets.values(), key=len))
+    if sheet not in sheets:
+        raise ValueError(f"{path} has no sheet {sheet!r}; its sheets are {list(sheets)}")
+    return sheets[sheet]
 
 
 def _records(content: str, separator: str) -> Iterable[list[str]]:
@@ -160,15 +173,17 @@ def split_cells(content: str, separator: str, header: Header, path: str | PathLi
 def typed(cells: pd.DataFrame) -> pd.DataFrame:
     """A table of text with its numeric columns as numbers, whether they have decimal points or decimal commas."""
     columns = {name: _as_numbers(cells[name]) for name in cells}
-    unread = [name for name, column in columns.items() if column.dtype.kind == "O" and mostly_numbers(column)]
+    texts = {name: column for name, column in columns.items() if column.dtype.kind == "O"}
+    unread = [name for name, column in texts.items() if mostly_numbers(column[column.str.contains(r"^\W*\d")])]
     commas = any(_marks_decimals(cells[name], _COMMA_NUMBER) for name in unread)
-    if commas and not any(_marks_decimals(cells[name], r"[-+]?\d*\.\d+") for name in cells):
-        for name in cells:
-            unclear = cells[name].str.fullmatch(_THOUSANDS.replace(",]", "]"))
-            refuse(cells[name], unclear, "the table has decimal commas, so write it with a comma or with no point")
+    only_commas = commas and not any(_marks_decimals(cells[name], r"[-+]?\d*\.\d+") for name in cells)
+    for name in cells if only_commas else ():
+        unclear = cells[name].str.fullmatch(_THOUSANDS) & cells[name].str.contains(".", regex=False)
+        refuse(cells[name], unclear, "the table has decimal commas, so write it with a comma or with no point")
     for name in unread:
         column = cells[name].str.replace("−", "-")
-        columns[name] = _as_numbers(column.str.replace(_COMMA_NUMBER, r"\1.\2", regex=True) if commas else column)
+        clear = only_commas | ~column.str.fullmatch(_THOUSANDS)
+        columns[name] = _as_numbers(column.mask(clear, column.str.replace(_COMMA_NUMBER, r"\1.\2", regex=True)))
     frame = pd.DataFrame(columns, index=cells.index)
     frame.attrs = cells.attrs
     return frame

@@ -11,6 +11,7 @@ from os import PathLike
 from pathlib import Path
 from statistics import median_low
 from typing import IO, Any, NamedTuple
+from unicodedata import normalize
 from zipfile import BadZipFile
 
 import numpy as np
@@ -24,6 +25,7 @@ from physbo_mpi.pool.cells import NUMBER, mostly_numbers, refuse
 HEAD_LINES = 200  # the separator and the header are found from this many lines
 _SEPARATORS = "\t;|,"
 _COMMA_NUMBER = r"^([-+]?\d*),(\d+([eE][-+]?\d+)?)$"
+_CODE = r"^(0[\dxX]|-?\d{19,}$|[-+]?[nN][aA][nN])"
 _THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 
 
@@ -45,7 +47,7 @@ def open_bytes(path: str | PathLike[str]) -> IO[bytes] | gzip.GzipFile:
 
 def decode(data: bytes, path: str | PathLike[str]) -> str:
     try:
-        return data.decode("utf-8-sig")
+        return normalize("NFC", data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} is not UTF-8 text ({error.reason}); save it as UTF-8") from None
 
@@ -68,7 +70,7 @@ def read_table(path: str | PathLike[str], sheet: str | None = None) -> pd.DataFr
     if suffix in (".xls", ".ods"):
         raise ValueError(f"{path}: {suffix} files cannot be read; save the sheet as .xlsx or .csv")
     if suffix in (".xlsx", ".xlsm"):
-        content, separator = _read_sheet(path, sheet).to_csv(header=False, index=False), ","
+        content, separator = normalize("NFC", _read_sheet(path, sheet).to_csv(header=False, index=False)), ","
     else:
         content = read_text(path)
         separator = find_separator(content)
@@ -91,7 +93,7 @@ def _read_sheet(path: str | PathLike[str], sheet: str | None) -> pd.DataFrame:
 
 
 def _records(content: str, separator: str) -> Iterable[list[str]]:
-    lines = (match[0] for match in re.finditer(r"[^\r\n]*(\r\n?|\n)|[^\r\n]+", content))
+    lines = (match[0] for match in re.finditer(r"[^\r\n]+(\r\n?|\n)?|\r\n?|\n", content))
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
@@ -197,12 +199,14 @@ def _marks_decimals(column: pd.Series, pattern: str) -> bool:
 def _as_numbers(column: pd.Series) -> pd.Series:
     """The column as numbers if that loses nothing. Codes such as 007, very long integers and "nan" stay text."""
     cells: Any = pa.array(column)
-    if pc.any(pc.match_substring_regex(cells, r"^(0[\dxX]|-?\d{19,}$|[-+]?[nN][aA][nN])")).as_py():
-        return column
     cells = pc.if_else(pc.equal(cells, ""), None, cells)
     for dtype in (pa.int64(), pa.float64()):
         try:
-            return pd.Series(np.asarray(cells.cast(dtype)), column.index, name=column.name)
+            cells[:20].cast(dtype)  # a cast that fails is slow, so fail on a few cells
+            values = np.asarray(cells.cast(dtype))
         except pa.ArrowInvalid:
             continue
+        suspects = cells.filter(pa.array(np.isnan(values) | (values == np.trunc(values))))
+        if not pc.any(pc.match_substring_regex(suspects, _CODE)).as_py():
+            return pd.Series(values, column.index, name=column.name)
     return column

@@ -102,3 +102,7 @@ def test_columns_are_found_apart_from_case():
     assert find_column(["T", "t"], "t") == "t"
     with pytest.raises(ValueError, match="no column 'ee'; the columns are 'Yield', 'cost'"):
         find_column(["Yield", "cost"], "ee")
+
+
+def test_an_accent_is_the_same_however_it_is_composed(tmp_path):
+    assert table(tmp_path, "base\nPy\u00e9\nPye\u0301\n")["base"].nunique() == 1

@@ -24,6 +24,13 @@ def scramble(numbers: Array, salt: int) -> Array:
     return bits ^ (bits >> np.uint64(31))
 
 
+def as_generator(rng: Any) -> np.random.Generator:
+    """A generator from a seed or a generator. With None, the seed comes from NumPy's global stream."""
+    if rng is None or isinstance(rng, np.random.RandomState):
+        rng = (rng or np.random).randint(2**63, dtype=np.int64)
+    return np.random.default_rng(rng)
+
+
 class Growing:
     """An array that takes new rows in amortised constant time."""
 

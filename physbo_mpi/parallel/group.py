@@ -1,8 +1,10 @@
 """A group of ranks that compute, and fail, together."""
 
 import contextlib
+import math
 import pickle
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,6 +15,7 @@ T = TypeVar("T")
 
 _SPIN_SECONDS = 2e-3
 _NAP_SECONDS = 1e-3
+_GRACE_SECONDS = 60
 
 
 class _Failure(NamedTuple):
@@ -75,31 +78,42 @@ class Group:
         """Run `work` on rank 0 while the others sleep, and broadcast its result."""
         return self._exchange(lambda: work() if self.rank == 0 else None, lambda outcome: self.comm.bcast(outcome))
 
-    def together(self, work: Callable[[], T]) -> T:
-        """Run `work` on every rank. Each keeps its own result, but an exception is raised on all."""
-        results: list[T] = []
-        self.reduce(lambda: results.append(work()), lambda left, right: None)
-        return results[0]
+    def together(self, work: Callable[[], T], communicates: bool = False) -> T:
+        """Run `work` on every rank. Each keeps its own result, but an exception is raised on all.
+
+        If work that `communicates` raises on one rank, the others may wait inside it for good. That rank then ends
+        the whole job, unless they arrive within a minute.
+        """
+
+        def own_unless_failed(outcome: Any) -> Any:
+            failure = outcome if isinstance(outcome, _Failure) else None
+            return self.comm.allreduce(failure, op=lambda left, right: left or right) or outcome
+
+        return self._exchange(work, own_unless_failed, _GRACE_SECONDS if communicates else math.inf)
 
     @contextlib.contextmanager
-    def teams(self, ranks: int) -> Iterator[tuple[int, int, Any]]:
-        """Split into teams of `ranks`: gives this rank's team, the number of teams and the team's communicator."""
+    def teams(self, ranks: int | None) -> Iterator[tuple[int, int, "Group"]]:
+        """Split into teams of `ranks`, or into lone ranks with no communicator. Gives (my team, teams, its group)."""
+        if ranks is None:
+            yield self.rank, self.size, Group()
+            return
         if ranks < 1 or self.size % ranks:
             raise ValueError(f"{self.size} ranks cannot be divided into groups of {ranks}")
-        team = self.rank // ranks
-        comm = mpi().COMM_SELF.Dup() if self.comm is None else self.comm.Split(team, self.rank)
+        comm = mpi().COMM_SELF.Dup() if self.comm is None else self.comm.Split(self.rank // ranks, self.rank)
         try:
-            yield team, self.size // ranks, comm
+            yield self.rank // ranks, self.size // ranks, Group(comm)
         finally:
             comm.Free()
 
-    def _exchange(self, work: Callable[[], Any], collective: Callable[[Any], Any]) -> Any:
+    def _exchange(self, work: Callable[[], Any], collective: Callable[[Any], Any], grace: float = math.inf) -> Any:
         if self.size == 1:
             return work()
         try:
             outcome = work()
         except BaseException as error:
-            self._wait()
+            if not self._wait(grace):
+                traceback.print_exception(error)
+                mpi().COMM_WORLD.Abort(1)
             collective(_sendable(error, self.rank))
             raise
         self._wait()
@@ -108,10 +122,13 @@ class Group:
             raise outcome.error
         return outcome
 
-    def _wait(self) -> None:
+    def _wait(self, limit: float = math.inf) -> bool:
         """A barrier that sleeps. MPI's own waits spin, and starve the rank that is working."""
         request, start = self.comm.Ibarrier(), time.perf_counter()
         while not request.Test():
             waited = time.perf_counter() - start
+            if waited > limit:
+                return False
             if waited > _SPIN_SECONDS:
                 time.sleep(min(waited / 50, _NAP_SECONDS))
+        return True

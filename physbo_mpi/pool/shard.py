@@ -1,8 +1,10 @@
 """One rank's part of a pool."""
 
+from functools import cached_property
+
 import numpy as np
 
-from physbo_mpi.arrays import Array, spans
+from physbo_mpi.arrays import Array, scramble, spans
 from physbo_mpi.parallel import Group
 from physbo_mpi.pool.base import Pool
 
@@ -20,10 +22,12 @@ class Shard:
         part = group.share(len(pool))
         self.start, self.stop = part.start, part.stop
         self._kept: Array | None = None
-        low, high = group.reduce(
-            lambda: self._scan(memory), lambda a, b: (np.minimum(a[0], b[0]), np.maximum(a[1], b[1]))
-        )
-        self.space = pool.space.within(low, high)
+        self.space = pool.space
+        if pool.space.low is None:
+            ranges = group.reduce(
+                lambda: self._scan(memory), lambda a, b: (np.minimum(a[0], b[0]), np.maximum(a[1], b[1]))
+            )
+            self.space = pool.space.within(*ranges)
 
     def __len__(self) -> int:
         return self.stop - self.start
@@ -47,6 +51,31 @@ class Shard:
         mine = np.flatnonzero((rows >= self.start) & (rows < self.stop))
         parts = self.group.gather(lambda: (mine, self.read(rows[mine])))
         return np.concatenate([X for _, X in parts])[np.argsort(np.concatenate([at for at, _ in parts]))]
+
+    @cached_property
+    def identity(self) -> dict[str, int]:
+        """The pool's shape, a hash of its rows in any order, and one of their order. Collective on first use.
+
+        A pool whose ranges are known in advance is made by a rule, and a sample of its rows identifies it.
+        """
+        size, width = len(self.pool), len(self.pool.names)
+
+        def hashes(rows: Array, X: Array) -> Array:
+            cells = (X.astype(float) + 0.0).view(np.uint64)  # adding 0 turns -0 into 0
+            content = scramble((cells ^ (cells >> np.uint64(29))) @ (scramble(np.arange(width), 1) | np.uint64(1)), 2)
+            return np.array([content.sum(), scramble(content ^ rows.astype(np.uint64), 3).sum()])
+
+        def mine() -> Array:
+            if self.pool.space.low is None:
+                parts = spans(self.stop, _SCAN_CELLS // 16 // width, self.start)
+                sums = [hashes(np.arange(span.start, span.stop), self.read(span)) for span in parts]
+            else:
+                rows = (scramble(np.arange(4096), 4) % np.uint64(size)).astype(np.int64)[self.group.share(4096)]
+                sums = [hashes(rows, self.pool.read(rows))]
+            return np.array(sums, np.uint64).reshape(-1, 2).sum(axis=0)
+
+        content, order = self.group.reduce(mine, np.add).tolist()
+        return {"rows": size, "columns": width, "content": content, "order": order}
 
     def _scan(self, memory: int) -> tuple[Array, Array]:
         width = len(self.pool.names)

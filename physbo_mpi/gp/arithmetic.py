@@ -1,0 +1,84 @@
+"""Where, and how precisely, block maths runs. The formulas are written once against this."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from physbo_mpi.arrays import TILE_BYTES, Array
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """A precision and an array namespace (NumPy or CuPy). In every block, candidates run along the last axis."""
+
+    dtype: Any = np.float64
+    xp: Any = np
+
+    @property
+    def itemsize(self) -> int:
+        return np.dtype(self.dtype).itemsize
+
+    def tile(self, height: int) -> int:
+        """How many candidates to take at once when each needs `height` numbers."""
+        if self.xp is not np:
+            return max(256, (1 << 26) // (height * self.itemsize))
+        return max(256, TILE_BYTES // (height * self.itemsize) // 32 * 32)
+
+    def cast(self, values: Any) -> Array:
+        return self.xp.asarray(values, self.dtype)
+
+    def host(self, values: Any) -> Array:
+        return values if self.xp is np else self.xp.asnumpy(values)
+
+    def empty(self, height: int, width: int) -> Array:
+        return self.xp.empty((height, width), self.dtype)
+
+    def dot(self, matrix: Array, block: Array) -> Array:
+        return self.cast(matrix) @ block
+
+    def squares(self, block: Array) -> Array:
+        """The squared length of each column."""
+        return self.xp.einsum("ij,ij->j", block, block)
+
+    def waves(self, angles: Array, amplitudes: Array) -> Array:
+        """`amplitudes * cos(angles)`, in place."""
+        self.xp.cos(angles, out=angles)
+        angles *= self.cast(amplitudes)
+        return angles
+
+
+class _RowWise(Arithmetic):
+    """Float64 with a BLAS call for each candidate, so that its result does not depend on its neighbours, bit for bit.
+
+    One matrix product over a block would round differently for each way of cutting the pool into shards.
+    """
+
+    def empty(self, height: int, width: int) -> Array:
+        return np.empty((width, height)).T
+
+    def dot(self, matrix: Array, block: Array) -> Array:
+        return np.matmul(matrix, np.ascontiguousarray(block.T)[:, :, None])[:, :, 0].T
+
+    def squares(self, block: Array) -> Array:
+        rows = np.ascontiguousarray(block.T)
+        return np.vecdot(rows, rows)
+
+
+DOUBLE = Arithmetic()
+EXACT = _RowWise()
+
+
+def for_device(device: str, node_rank: int) -> tuple[Arithmetic, Arithmetic]:
+    """Float32 and float64 arithmetic on "cpu", or on "cuda", where the ranks of a node take its GPUs in turn."""
+    if device == "cpu":
+        return Arithmetic(np.float32), DOUBLE
+    if device != "cuda":
+        raise ValueError(f'device must be "cpu" or "cuda", got {device!r}')
+    try:
+        import cupy
+
+        cupy.cuda.Device(node_rank % cupy.cuda.runtime.getDeviceCount()).use()
+    except (ImportError, RuntimeError) as error:
+        raise RuntimeError(f'device="cuda" needs an NVIDIA GPU and CuPy (the `gpu` extra): {error}') from error
+    return Arithmetic(np.float32, cupy), Arithmetic(np.float64, cupy)

@@ -1,0 +1,1 @@
+"""Files that outlive a run: archives, the journal and checkpoints."""

@@ -4,26 +4,15 @@ Prints a Markdown table. The recall case starts two ranks with the `mpirun` on t
 """
 
 import itertools
-import subprocess
-import sys
-import time
 import tracemalloc
 
 import numpy as np
+from common import in_child, main, seconds, verdict
 
 from physbo_mpi import design, metrics
 from physbo_mpi.parallel import Group, world
 
 LABELS = 10**8
-
-
-def seconds(work, repeats=3):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def peak_bytes(work):
@@ -52,7 +41,7 @@ def sequence_diversity():
     ours = seconds(lambda: metrics.intra_batch_diversity(batch))
     plain = 40 * seconds(lambda: [plain_edit_distance(*pair) for pair in pairs[::40]], 1)
     figure = f"{ours * 1e3:.0f} ms, {plain / ours:,.0f}x plain Python (timed on one pair in 40)"
-    yield "Diversity of 96 sequences of length 235", figure, "200x", plain / ours >= 200
+    yield "Diversity of 96 sequences of length 235", figure, "200x", verdict(plain / ours >= 200)
 
 
 def cosine_diversity():
@@ -63,7 +52,12 @@ def cosine_diversity():
     large = cost(100_000)
     growth = large / cost(10_000)
     figure = f"{large[0]:.2f} s, {large[1] / 1e6:.0f} MB; {growth[0]:.1f}x and {growth[1]:.1f}x those of 10,000 rows"
-    yield "Cosine diversity of 100,000 x 64", figure, "linear: under 20x, where pairs give 100x", growth.max() < 20
+    yield (
+        "Cosine diversity of 100,000 x 64",
+        figure,
+        "linear: under 20x, where pairs give 100x",
+        verdict(growth.max() < 20),
+    )
 
 
 def recall_on_ranks():
@@ -72,31 +66,29 @@ def recall_on_ranks():
     labels = np.random.default_rng(group.rank).normal(size=part.stop - part.start)
     acquired = np.random.default_rng(9).normal(1, 1, 960)
     group.together(lambda: None)
-    taken = seconds(lambda: metrics.compute_recall(labels, acquired, comm=group))
-    group.on_root(lambda: print(taken))
+    taken = min(seconds(lambda: metrics.compute_recall(labels, acquired, comm=group), 1) for _ in range(3))
+    return None if group.rank else taken
 
 
 def recall():
-    command = ["mpirun", "-n", "2", sys.executable, __file__, "recall"]
-    ours = float(subprocess.run(command, capture_output=True, check=True, timeout=300).stdout)
+    ours = in_child(recall_on_ranks, ranks=2)
     labels = np.random.default_rng(0).normal(size=LABELS)
     plain = seconds(lambda: np.partition(labels, LABELS - LABELS // 10))
     figure = f"{ours:.2f} s, against {plain:.2f} s"
-    yield "Recall of 960 in 10^8 labels, 2 ranks", figure, "no slower than `numpy.partition`", ours <= plain
+    yield "Recall of 960 in 10^8 labels, 2 ranks", figure, "no slower than `numpy.partition`", verdict(ours <= plain)
 
 
 def designs():
     X = np.random.default_rng(0).normal(size=(1_000_000, 64))
     for method, limit in (("PCA", 5), ("TSNE", 30)):
         taken = seconds(lambda method=method: design.diverse_subset(X, 96, method), 1)
-        yield f"Design of 96 from 1,000,000 x 64, {method}", f"{taken:.1f} s", f"under {limit} s", taken < limit
-
-
-def main():
-    print("| Case | Measured | Target | Result |\n|---|---|---|---|")
-    for case, figure, target, met in itertools.chain(sequence_diversity(), cosine_diversity(), recall(), designs()):
-        print(f"| {case} | {figure} | {target} | {'met' if met else 'missed'} |", flush=True)
+        yield (
+            f"Design of 96 from 1,000,000 x 64, {method}",
+            f"{taken:.1f} s",
+            f"under {limit} s",
+            verdict(taken < limit),
+        )
 
 
 if __name__ == "__main__":
-    recall_on_ranks() if sys.argv[1:] == ["recall"] else main()
+    main(["Case", "Measured", "Target", ""], [sequence_diversity, cosine_diversity, recall, designs])

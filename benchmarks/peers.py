@@ -1,28 +1,23 @@
 """The peers' searches on a shuffled pool. Each starts from its first rows and returns all rows in the order picked."""
 
-import contextlib
-import io
 import json
 import time
 import warnings
 from pathlib import Path
 
 import numpy as np
+from common import quiet
 from pools import one_hot
 
 CACHE = Path(__file__).parent / ".cache"
 
 
-def quiet():
-    return contextlib.redirect_stdout(io.StringIO())
-
-
 def kept(key, search):
-    """The picks and seconds of `search()`, from an earlier run if there was one."""
+    """The result and seconds of `search()`, from an earlier run if there was one."""
     path = CACHE / f"{key}.json"
     if not path.exists():
         start = time.process_time()
-        picks = [int(row) for row in search()]
+        picks = np.asarray(search()).tolist()
         CACHE.mkdir(exist_ok=True)
         path.write_text(json.dumps([picks, time.process_time() - start]))
     return json.loads(path.read_text())
@@ -70,3 +65,16 @@ def botorch_search(features, labels, seed, starts, budget):
         scores[picks] = -torch.inf
         picks.append(int(scores.argmax()))
     return picks
+
+
+def box_search(library, function, seed, budget=60):
+    """The values that EI finds on a test function, after 10 random points that are the same for both libraries."""
+    X = np.random.default_rng(seed).uniform(function.min_X, function.max_X, (10, function.dim))
+    with quiet():
+        policy = library.search.range.Policy(min_X=function.min_X, max_X=function.max_X, initial_data=(X, function(X)))
+        policy.set_seed(seed)
+        options = {"interval": 10} if library.__name__ == "physbo" else {}
+        history = policy.bayes_search(
+            max_num_probes=budget - 10, simulator=function, score="EI", is_disp=False, **options
+        )
+    return history.fx[:budget].ravel()

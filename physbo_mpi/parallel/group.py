@@ -61,7 +61,7 @@ class Group:
         """This rank's part of `total` items. Parts are consecutive, and may be empty."""
         return slice(total * self.rank // self.size, total * (self.rank + 1) // self.size)
 
-    def reduce(self, work: Callable[[], T], merge: Callable[[T, T], T]) -> T:
+    def reduce(self, work: Callable[[], T], merge: Callable[[Any, Any], Any]) -> T:
         """Run `work` on every rank, and merge the results in rank order with one allreduce."""
 
         def merge_or_fail(left: Any, right: Any) -> Any:

@@ -11,6 +11,15 @@ from physbo_mpi.pool.base import Pool
 _SCAN_CELLS = 1 << 20
 
 
+def _by_column(operation: np.ufunc, X: Array) -> Array:
+    """Reduce each column. NumPy is ten times faster on long rows, so short ones are first laid side by side."""
+    fold = max(1, 1024 // X.shape[1])
+    whole = len(X) // fold * fold
+    if whole:
+        X = np.vstack([operation.reduce(X[:whole].reshape(-1, fold * X.shape[1])).reshape(fold, -1), X[whole:]])
+    return operation.reduce(X)
+
+
 class Shard:
     """Rows `start` to `stop` of a pool. Building it is collective: it checks the rows, and finds the pool's ranges.
 
@@ -23,9 +32,11 @@ class Shard:
         self.start, self.stop = part.start, part.stop
         self._kept: Array | None = None
         self.space = pool.space
-        if pool.space.low is None:
+        row_bytes = group.together(lambda: pool.read(slice(0, 1)).nbytes) if not pool.resident else 0
+        keep = 0 < row_bytes * -(-len(pool) // group.size) <= memory
+        if keep or pool.space.low is None:
             ranges = group.reduce(
-                lambda: self._scan(memory), lambda a, b: (np.minimum(a[0], b[0]), np.maximum(a[1], b[1]))
+                lambda: self._scan(keep), lambda a, b: (np.minimum(a[0], b[0]), np.maximum(a[1], b[1]))
             )
             self.space = pool.space.within(*ranges)
 
@@ -56,7 +67,7 @@ class Shard:
     def identity(self) -> dict[str, int]:
         """The pool's shape, a hash of its rows in any order, and one of their order. Collective on first use.
 
-        A pool whose ranges are known in advance is made by a rule, and a sample of its rows identifies it.
+        A resident pool whose ranges are known in advance is made by a rule, and a sample of its rows identifies it.
         """
         size, width = len(self.pool), len(self.pool.names)
 
@@ -66,7 +77,7 @@ class Shard:
             return np.array([content.sum(), scramble(content ^ rows.astype(np.uint64), 3).sum()])
 
         def mine() -> Array:
-            if self.pool.space.low is None:
+            if self.pool.space.low is None or not self.pool.resident:
                 parts = spans(self.stop, _SCAN_CELLS // 16 // width, self.start)
                 sums = [hashes(np.arange(span.start, span.stop), self.read(span)) for span in parts]
             else:
@@ -77,19 +88,19 @@ class Shard:
         content, order = self.group.reduce(mine, np.add).tolist()
         return {"rows": size, "columns": width, "content": content, "order": order}
 
-    def _scan(self, memory: int) -> tuple[Array, Array]:
+    def _scan(self, keep: bool) -> tuple[Array, Array]:
         width = len(self.pool.names)
         low, high, kept = np.full(width, np.inf), np.full(width, -np.inf), None
         for span in spans(self.stop, _SCAN_CELLS // width, self.start):
             X = self.pool.read(span)
-            low, high = np.minimum(low, X.min(axis=0)), np.maximum(high, X.max(axis=0))
+            low, high = np.minimum(low, _by_column(np.minimum, X)), np.maximum(high, _by_column(np.maximum, X))
             if not np.isfinite(low + high).all():
                 row, column = np.argwhere(~np.isfinite(X))[0]
                 raise ValueError(
                     f"row {span.start + row}, column {column} ({self.pool.names[column]}) of the pool is "
                     f"{X[row, column]}; every input must be a finite number"
                 )
-            if span.start == self.start and not self.pool.resident and len(self) * X[0].nbytes <= memory:
+            if keep and kept is None:
                 kept = np.empty((len(self), width), X.dtype)
             if kept is not None:
                 kept[span.start - self.start : span.stop - self.start] = X

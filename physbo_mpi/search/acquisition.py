@@ -111,10 +111,10 @@ class FromMoments(Acquisition):
             beliefs.append(Belief(mean + shift, np.sqrt(low, out=low), np.sqrt(high, out=high), 2 * shift))
 
         def tighten(positions: Array) -> Array:
-            chosen = [
-                Belief(*(maths.host(part[..., positions]).astype(float) for part in belief[:3]), slack=belief.slack)
-                for belief in beliefs
-            ]
+            def at(values: Array) -> Array:
+                return maths.host(values[..., positions]).astype(float)
+
+            chosen = [Belief(at(mean), at(low), at(high), slack) for mean, low, high, slack in beliefs]
             return self.formula(self.posteriors, chosen)[None] + 1e-12
 
         return self.formula.rough(self.posteriors, beliefs)[None], tighten

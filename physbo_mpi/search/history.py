@@ -24,16 +24,11 @@ def as_results(t: Any, count: int, objectives: int | None) -> Array:
     except (TypeError, ValueError) as error:
         raise ValueError(f"results must be numbers, with NaN for a failure: {error}") from None
     width = objectives or 1
-    if (
-        t is None
-        or values.size != count * width
-        or (values.ndim > 1 and values.shape != (count, width))
-        or (values.ndim < 2 and min(count, width) > 1)
-    ):
+    flat = values.ndim < 2 and values.size == count * width and min(count, width) <= 1
+    if t is None or not (flat or values.shape == (count, width)):
         got = "None" if t is None else f"{values.size} values of shape {values.shape}"
-        raise ValueError(
-            f"got {got} for {count} actions; pass {f'a row of {width} results' if width > 1 else 'one result'} per action"
-        )
+        wanted = f"a row of {width} results" if width > 1 else "one result"
+        raise ValueError(f"got {got} for {count} actions; pass {wanted} per action")
     return values.reshape((count, objectives) if objectives else count)
 
 
@@ -88,7 +83,7 @@ class History:
     @property
     def valid_mask(self) -> Array:
         """(n,) False for a failure."""
-        return np.isfinite(self.fx).all(axis=1) if self.num_objectives else np.isfinite(self.fx)
+        return np.isfinite(self.fx).reshape(len(self), self.num_objectives or 1).min(axis=1)
 
     @property
     def pareto(self) -> Pareto:

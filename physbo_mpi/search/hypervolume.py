@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -121,7 +122,7 @@ class ExpectedGain(Formula):
         for span in spans(
             like.shape[1], max(256, like.shape[1] if like.nbytes > 1 << 20 else 0, TILE_BYTES // (8 * len(corners)))
         ):
-            logs = 0
+            logs: Any = 0
             for (edges, places), belief in zip(sides, beliefs, strict=True):
                 gaps = belief.mean[:, span] - np.asarray(edges[:, None], like.dtype, like=like)
                 logs = logs + log_gain_bound(gaps, belief.high[span])[places]

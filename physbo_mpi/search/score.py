@@ -1,4 +1,4 @@
-"""Scores for one objective. `training` and `test` are Variables, and every result is (len(test),), in the user's units."""
+"""Scores for one objective. `training` and `test` are Variables. Results are (len(test),), in the user's units."""
 
 import copy
 from collections.abc import Callable

@@ -45,7 +45,7 @@ class Journal:
         if earlier := _writers.get(self.path):
             earlier.close()
         self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-        self.close = weakref.finalize(self, os.close, self._descriptor)
+        self.close: weakref.finalize[..., Journal] = weakref.finalize(self, os.close, self._descriptor)
         try:
             self._lock()
             data = path.read_bytes()

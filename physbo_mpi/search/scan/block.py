@@ -7,6 +7,7 @@ from typing import Any
 from physbo_mpi.arrays import Array, spans
 from physbo_mpi.gp.arithmetic import Arithmetic
 from physbo_mpi.gp.features import Features, Similarities
+from physbo_mpi.gp.kernels import Kernel
 from physbo_mpi.gp.posterior import Posterior
 from physbo_mpi.pool import Shard
 
@@ -48,10 +49,10 @@ class Block:
     def __init__(self, shard: Shard, span: slice, maths: Arithmetic) -> None:
         self.shard, self.span, self.maths = shard, span, maths
         self.size = span.stop - span.start
-        self._caches: dict[object, _Cache] = {}
+        self._caches: dict[Kernel, _Cache] = {}
         self._keep_moments = self._keep_features = False
 
-    def plan(self, bases: dict[object, list[Features]], keep_moments: bool, keep_features: bool) -> None:
+    def plan(self, bases: dict[Kernel, list[Features]], keep_moments: bool, keep_features: bool) -> None:
         """Say what the next pass needs for each kernel, and what may be kept. The rest is freed."""
         self._keep_moments, self._keep_features = keep_moments, keep_features
         self._caches = {kernel: self._caches.get(kernel) or _Cache() for kernel in bases}

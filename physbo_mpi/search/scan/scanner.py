@@ -7,6 +7,7 @@ import numpy as np
 
 from physbo_mpi.arrays import Array, spans
 from physbo_mpi.gp.arithmetic import Arithmetic, for_device
+from physbo_mpi.gp.features import Waves
 from physbo_mpi.pool import Shard
 from physbo_mpi.search.acquisition import Acquisition
 from physbo_mpi.search.scan.block import Block, capacity
@@ -16,6 +17,8 @@ _BLOCK_ROWS = {"cpu": 1 << 15, "cuda": 1 << 21}
 _WORKING_SHARE = 8
 """One part in this many of the budget is left for temporaries."""
 _FIRST_LOOK = 4
+_WORTH_COMPILING = 2e9
+"""After this many streamed cosines, compiling a faster one pays."""
 _SHARP = 1e-5
 """With margins this small, a long shortlist means true ties, and more precision would not shorten it."""
 
@@ -61,7 +64,7 @@ class Scanner:
         self._block_rows = max(64, min(_BLOCK_ROWS[device], working // (24 * len(shard.space.column) + 512)))
         self.max_columns = max(16, working // (32 * self._block_rows))
         self._blocks: dict[int, Block] = {}
-        self._too_coarse = np.inf
+        self._too_coarse, self._cosines = np.inf, 0
 
     def top(self, acquisition: Acquisition, depth: int, where: Filter, salt: int) -> Board:
         """The `depth` best rows of the whole pool for each of the acquisition's columns. Collective."""
@@ -70,7 +73,7 @@ class Scanner:
             board = Board(acquisition.columns, depth, salt)
             if not acquisition.posteriors:
                 return self._score_all(acquisition, where, board)
-            margin = acquisition.margin * np.finfo(np.float32).eps
+            margin = acquisition.margin * float(np.finfo(np.float32).eps)
             if margin < self._too_coarse:
                 patience = np.inf if margin < _SHARP else len(self.shard) / 25 + 32 * depth * acquisition.columns + 200
                 if self._screen(acquisition, where, board, self._single, patience):
@@ -144,7 +147,15 @@ class Scanner:
             self._blocks[span.start] = block
         kept.clear()
         yield from self._blocks.values()
-        for start in range(shard.start + len(self._blocks) * self._block_rows, shard.stop, self._block_rows):
+        streamed = range(shard.start + len(self._blocks) * self._block_rows, shard.stop, self._block_rows)
+        waves = sum(basis.size for used in bases.values() for basis in used if isinstance(basis, Waves))
+        if maths == Arithmetic(np.float32):
+            self._cosines += len(streamed) * self._block_rows * waves
+            if self._cosines > _WORTH_COMPILING:
+                from physbo_mpi.gp.compiled import COMPILED
+
+                maths = COMPILED
+        for start in streamed:
             block = Block(shard, slice(start, min(start + self._block_rows, shard.stop)), maths)
             block.plan(bases, False, False)
             yield block

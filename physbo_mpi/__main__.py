@@ -1,0 +1,5 @@
+import sys
+
+from physbo_mpi.cli import main
+
+sys.exit(main())

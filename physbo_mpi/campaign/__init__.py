@@ -1,0 +1,1 @@
+"""What the command line does: replays, campaign folders, external commands and reports."""

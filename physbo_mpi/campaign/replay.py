@@ -46,7 +46,7 @@ class Replay:
     def __init__(self, problem: Problem, group: Group, seed: int, **options: Any) -> None:
         self.problem, self.group, self.seed = problem, group, seed
         self.labels = group.together(lambda: _labels(problem))
-        self.policy = problem.policy(group, seed, **options)
+        self.policy: Any = problem.policy(group, seed, **options)
         self._valid = self.labels[~np.isnan(self.labels[:, 0])]
         self._whole_volume = self._volume(self._valid) if len(problem.objectives) > 1 else None
 

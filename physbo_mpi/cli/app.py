@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from physbo_mpi.cli import replay
+from physbo_mpi.cli import convert, lab, replay, results, run
 from physbo_mpi.cli.output import note
 from physbo_mpi.parallel import Group, LaunchError, world
 
@@ -18,7 +18,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (replay.demo, replay.replay):
+for _command in (
+    *(replay.demo, replay.replay),
+    *(lab.init, lab.ask, lab.tell, lab.release, run.run),
+    *(results.status, results.report, results.export, convert.convert),
+):
     app.command()(_command)
 
 

@@ -132,6 +132,7 @@ def test_collectives_per_step_do_not_grow_with_the_pool(comm, score):
         steps(policy, lambda rows: bowl(pool[rows]), 2, score=score, num_rand_basis=30)
         return counting.calls
 
+    Group(comm)  # the first group on these ranks does some setting up
     few = calls(300)
     assert "allreduce" in few
     assert calls(30_000) == few

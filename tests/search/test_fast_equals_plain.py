@@ -223,7 +223,7 @@ FORMULAS = {
     "PI": (Probability(0.2), 1),
     "UCB": (Confidence(2.0, (0.3, -0.7)), 2),
     "lower bound": (Confidence(-1.0), 1),
-    "EI if successful": (IfSuccessful(Improvement()), 2),
+    "EI if successful": (IfSuccessful(Improvement(), -1.0), 2),
     "EHVI": (ExpectedGain(REGION), 2),
     "HVPI": (ProbableGain(REGION), 2),
 }
@@ -235,12 +235,12 @@ def test_rough_and_tight_bounds_never_fall_below_the_score(models, name, seed, d
     (formula, count), rng = FORMULAS[name], np.random.default_rng(seed)
     exact, vague = [], []
     for _ in range(count):
-        mean, deviation = rng.uniform(-4, 4, (1, 200)), 10 ** rng.uniform(-6, 0, 200)
-        exact.append(Belief(mean, deviation, deviation))
-        high_mean = mean + slack * rng.uniform(0.2, 0.8, 200)
-        vague.append(Belief(high_mean, deviation * (1 - slack), deviation * (1 + slack), slack))
+        mean, variance = rng.uniform(-4, 4, (1, 200)), 10 ** rng.uniform(-12, 0, 200)
+        errors = slack * rng.uniform(-0.8, 0.8, (2, 200))
+        exact.append(Belief(mean, variance))
+        vague.append(Belief(mean + errors[0], variance + errors[1], slack, slack))
     scores = formula(models[:count], exact)
-    rounded = [Belief(*(part.astype(dtype) for part in belief[:3]), slack) for belief in vague]
+    rounded = [Belief(mean.astype(dtype), variance.astype(dtype), *slacks) for mean, variance, *slacks in vague]
     assert (formula(models[:count], vague) >= scores - 1e-12).all()
     assert (formula.rough(models[:count], rounded) >= scores).all()
 

@@ -7,10 +7,17 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from physbo_mpi.parallel import outside_environment, world
+from physbo_mpi.parallel import one_thread, outside_environment, world
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _one_blas_thread():
+    """Tests run side by side, and BLAS threads that compete for a core spin."""
+    with one_thread():
+        yield
 
 
 @pytest.fixture

@@ -19,11 +19,12 @@ class LinearPosterior(Posterior):
         self.basis, y = basis, (t - offset) / scale
         self._summarised = X if len(X) > 2 * basis.size else None
         if self._summarised is None:
-            self._design = np.ascontiguousarray(basis(kernel.points(X), DOUBLE).T)
+            design = np.ascontiguousarray(basis(kernel.points(X), DOUBLE).T)
         else:
-            self._design, y = self._summary(X, y)
-        self._start(self._design @ self._design.T, y)
-        self.rows = self.root @ self._design
+            design, y = self._summary(X, y)
+        self._start(design @ design.T, y)
+        self.rows = self.root @ design
+        self._later: list[Array] = []
 
     def _summary(self, X: Array, y: Array) -> tuple[Array, Array]:
         """A design and targets with the same ΦᵀΦ and Φᵀy as the observations, and so the same posterior."""
@@ -44,14 +45,14 @@ class LinearPosterior(Posterior):
         return features.T @ features
 
     def _grow(self, point: Array, features: Array, link: Array, deviation: float) -> None:
-        self._design = np.vstack([self._design, features])
+        self._later = [*self._later, features]
         self.rows = np.vstack([self.rows, (features - link @ self.rows) / deviation])
 
     def _highest_mean(self) -> Array:
         if self._summarised is None:
             return super()._highest_mean()
-        later = self.weights @ self._design[len(self._design) - len(self.added) :].T
-        return np.hstack([self.mean(self._summarised), later]).max(axis=1)
+        later = [self.weights @ features for features in self._later]
+        return np.column_stack([self.mean(self._summarised), *later]).max(axis=1)
 
     @property
     def sample_bases(self) -> tuple[Features, ...]:
@@ -59,4 +60,4 @@ class LinearPosterior(Posterior):
 
     def draw(self, rng: np.random.Generator, alpha: float = 1.0) -> Array:
         weights = rng.standard_normal(self.basis.size)
-        return alpha * weights + self._residual(self._design @ weights, rng, alpha)
+        return alpha * weights + self._residual(self.rows @ weights, rng, alpha)

@@ -1,5 +1,6 @@
 """Where, and how precisely, block maths runs. The formulas are written once against this."""
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,17 +14,21 @@ class Arithmetic:
     """A precision and an array namespace (NumPy or CuPy). In every block, candidates run along the last axis."""
 
     dtype: Any = np.float64
-    xp: Any = np
+    library: str = "numpy"
+
+    @property
+    def xp(self) -> Any:
+        return sys.modules[self.library]
 
     @property
     def itemsize(self) -> int:
         return np.dtype(self.dtype).itemsize
 
-    def tile(self, height: int) -> int:
+    def tile(self, height: int, least: int = 256) -> int:
         """How many candidates to take at once when each needs `height` numbers."""
         if self.xp is not np:
-            return max(256, (1 << 26) // (height * self.itemsize))
-        return max(256, TILE_BYTES // (height * self.itemsize) // 32 * 32)
+            return max(least, (1 << 26) // (height * self.itemsize))
+        return max(least, TILE_BYTES // (height * self.itemsize) // 32 * 32)
 
     def cast(self, values: Any) -> Array:
         return self.xp.asarray(values, self.dtype)
@@ -81,4 +86,4 @@ def for_device(device: str, node_rank: int) -> tuple[Arithmetic, Arithmetic]:
         cupy.cuda.Device(node_rank % cupy.cuda.runtime.getDeviceCount()).use()
     except (ImportError, RuntimeError) as error:
         raise RuntimeError(f'device="cuda" needs an NVIDIA GPU and CuPy (the `gpu` extra): {error}') from error
-    return Arithmetic(np.float32, cupy), Arithmetic(np.float64, cupy)
+    return Arithmetic(np.float32, "cupy"), Arithmetic(np.float64, "cupy")

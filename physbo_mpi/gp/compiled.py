@@ -8,7 +8,7 @@ from physbo_mpi.gp.arithmetic import Arithmetic
 
 # cos(2π r) for |r| <= 1/2 as a polynomial in r², to 3e-8, highest power first
 _SERIES = np.polynomial.Chebyshev.interpolate(lambda s: np.cos(2 * np.pi * np.sqrt(s)), 6, [0, 0.25])
-_COEFFICIENTS = tuple(np.float32(_SERIES.convert(kind=np.polynomial.Polynomial).coef[::-1]))
+_COEFFICIENTS = tuple(_SERIES.convert(kind=np.polynomial.Polynomial).coef[::-1].astype(np.float32))
 _TURNS = np.float32(1 / (2 * np.pi))
 
 

@@ -91,7 +91,11 @@ class Model:
         """
         X, t = checked(X, t)
         learning = (config or SetConfig()).learning
-        params, cov = Group.of(comm).on_root(lambda: self._fitted(X, t, learning, rng)), self.prior.cov
+        self.take_params(Group.of(comm).on_root(lambda: self._fitted(X, t, learning, rng)))
+
+    def take_params(self, params: Array) -> None:
+        """`set_params` for the result of a fit, which decides the number of widths."""
+        cov = self.prior.cov
         cov.params = np.resize(cov.params, cov.num_params + len(params) - self.num_params)
         self.set_params(params)
 

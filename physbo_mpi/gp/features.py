@@ -1,5 +1,7 @@
 """Feature maps. Every posterior quantity is linear in one of these."""
 
+import copy
+import math
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -22,6 +24,14 @@ class Features(ABC):
     def rounding(self) -> Array:
         """(F,) How far each feature, as a term of a long sum, may be off, in units of the machine epsilon."""
 
+    def error(self, weights: Array) -> Array:
+        """(C,) How far each row of weights times the features may be off, in units of the machine epsilon.
+
+        Each feature's worst rounding is taken as the deviation of an independent error, and four deviations are
+        allowed. The last term is for the rounding of the running sum.
+        """
+        return 4 * np.sqrt(np.square(weights) @ np.square(self.rounding())) + 8 * math.sqrt(self.size)
+
     def project(self, weights: Array, points: Array, maths: Arithmetic) -> Array:
         """(C, B) products of (C, F) weights with the features, which are made in tiles and never held at once."""
         values = maths.empty(len(weights), points.shape[1])
@@ -34,7 +44,7 @@ class Similarities(Features):
     """The kernel's value against each of some anchor points: the features of an exact GP."""
 
     def __init__(self, kernel: Kernel, partners: Array) -> None:
-        self.kernel, self.partners, self.size = kernel, partners, len(partners)
+        self.kernel, self.partners, self.size = kernel, partners, partners.shape[0]
 
     def __call__(self, points: Array, maths: Arithmetic) -> Array:
         return self.kernel.between(self.partners, points, maths)
@@ -62,6 +72,17 @@ class Waves(Features):
 
     def rounding(self) -> Array:
         return self.amplitudes[:, 0] * (4 + self._largest_angle + np.sqrt(self.size) / 2)
+
+    def thinned(self, importance: Array, size: int, rng: np.random.Generator) -> "Waves":
+        """About `size` of the waves, kept by their importance and scaled so that the covariance stays unbiased."""
+        chances = importance
+        for _ in range(8):
+            chances = np.minimum(1, chances * size / chances.sum())
+        kept = np.diff(np.floor(np.cumsum(np.append(rng.random(), chances)))) > 0
+        few = copy.copy(self)
+        few.size, few.angles, few._largest_angle = int(kept.sum()), self.angles[kept], self._largest_angle[kept]
+        few.amplitudes = self.amplitudes[kept] / np.sqrt(chances[kept, None])
+        return few
 
 
 class Landmarks(Features):

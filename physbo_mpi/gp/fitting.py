@@ -33,6 +33,10 @@ class Hyperprior:
     mean_deviation: float = 1.0
 
 
+TIED = Hyperprior(column=0, kind=0, level=0)
+"""One width for all the scaled inputs."""
+
+
 class _Layout:
     """The map from standard normal coordinates to [ln noise, mean, ln width (D), ln scale], and its transpose."""
 

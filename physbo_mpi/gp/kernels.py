@@ -6,10 +6,11 @@ One matrix product with the *partners* of other points then gives every squared 
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from physbo_mpi.arrays import Array
+from physbo_mpi.arrays import Array, spans
 from physbo_mpi.gp.arithmetic import DOUBLE, Arithmetic
 from physbo_mpi.pool import Space
 
@@ -23,7 +24,8 @@ class Kernel(ABC):
     def __init__(self, space: Space, width: Array) -> None:
         self.space = space
         self.height = len(space.column) + 2
-        self._stretch = np.broadcast_to(1 / width, self.height - 2)
+        self._stretch = np.broadcast_to(1 / width, self.height - 2).copy()
+        self._centre = space.centre if space.numeric.any() else None
 
     @cached_property
     def reach(self) -> float:
@@ -35,16 +37,18 @@ class Kernel(ABC):
     def points(self, X: Array, maths: Arithmetic = DOUBLE) -> Array:
         """(D + 2, B) points for (B, d) compact rows."""
         points = maths.empty(self.height, len(X))
-        if self.space.numeric.any():  # centred in float64, as a column may be 1e9 + small changes
-            z = self.space.expand(X) - self.space.centre
-            z *= self._stretch
-        else:
-            z = self.space.expand(X, maths.dtype)
-            z *= self._stretch.astype(maths.dtype)
-        points[:-2] = maths.xp.asarray(z).T
+        for span in spans(len(X), maths.tile(self.height, least=32)):
+            points[:-2, span] = maths.xp.asarray(self._scaled(X[span], maths.dtype)).T
         points[-2] = maths.squares(points[:-2])
         points[-1] = 1
         return points
+
+    def _scaled(self, X: Array, dtype: Any) -> Array:
+        if self._centre is None:
+            return self.space.expand(X, dtype) * self._stretch.astype(dtype)
+        z = self.space.expand(X) - self._centre  # in float64, as a column may be 1e9 plus small changes
+        z *= self._stretch
+        return z
 
     def partners(self, points: Array) -> Array:
         """(n, D + 2) rows whose product with any points is `factor * r²`."""
@@ -53,6 +57,10 @@ class Kernel(ABC):
         partners[:, -2] = self.factor
         partners[:, -1] = self.factor * points[-2]
         return partners
+
+    def joined(self, first: Array, second: Array) -> Array:
+        """Two sets of partners as one."""
+        return np.concatenate([first, second])
 
     def between(self, partners: Array, points: Array, maths: Arithmetic = DOUBLE) -> Array:
         """(n, B) kernel values."""
@@ -133,13 +141,27 @@ class TanimotoKernel(Kernel):
     factor = 1.0
     reach = 1.0
 
-    def between(self, partners: Array, points: Array, maths: Arithmetic = DOUBLE) -> Array:
-        distances = maths.dot(partners, points)
-        distances /= maths.cast(partners[:, -1:] + 1e-9) + points[-2]  # two empty fingerprints are alike
+    def partners(self, points: Array) -> Any:
+        """As a sparse matrix, since a molecule has few of all the fragments."""
+        from scipy.sparse import csr_array
+
+        return csr_array(super().partners(points))
+
+    def joined(self, first: Any, second: Any) -> Any:
+        from scipy.sparse import vstack
+
+        return vstack([first, second], format="csr")
+
+    def between(self, partners: Any, points: Array, maths: Arithmetic = DOUBLE) -> Array:
+        lengths = partners @ np.eye(1, self.height, self.height - 1).T + 1e-9  # two empty fingerprints are alike
+        # A sparse product sums each candidate's terms in one fixed order, so it is exact arithmetic too.
+        sparse = partners.astype(maths.dtype, copy=False)
+        distances = sparse @ points if maths.xp is np else maths.dot(partners.toarray(), points)
+        distances /= maths.cast(lengths) + points[-2]
         return self.profile(distances)
 
     def profile(self, distances: Array) -> Array:
         return (1 - distances) / (1 + distances)
 
-    def rounding(self, partners: Array) -> Array:
-        return np.full(len(partners), 2 * np.sqrt(self.height))
+    def rounding(self, partners: Any) -> Array:
+        return 4 + np.sqrt(np.diff(partners.indptr)) / 2

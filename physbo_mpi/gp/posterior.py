@@ -20,12 +20,12 @@ import numpy as np
 
 from physbo_mpi.arrays import Array, as_generator, spans
 from physbo_mpi.gp.arithmetic import DOUBLE, EXACT, Arithmetic
-from physbo_mpi.gp.features import Features, Similarities, inverse_root, prior_features
+from physbo_mpi.gp.features import Features, Similarities, inverse_root
 from physbo_mpi.gp.kernels import Kernel
+from physbo_mpi.gp.prior_samples import PriorSamples
 
 MAX_OBSERVATIONS = 20_000
 MAX_COVARIANCE = 20_000
-PRIOR_FEATURES = 512
 VARIANCE_FLOOR = 1e-16
 
 
@@ -111,12 +111,19 @@ class Posterior(ABC):
         new.z, new.y = _beside(self.z, z), _beside(self.y, mean + deviation * z)
         new.marks, new.added = (*self.marks, object()), (*self.added, x.tobytes())
         new._grow(point, features[:, 0], link, deviation)
+        if "errors" in self.__dict__:
+            new.errors = np.concatenate([self.errors, new.basis.error(new.rows[-1:])])
         return new
 
     @cached_property
     def weights(self) -> Array:
         """(K, F) The mean's weight on each feature."""
         return self.z @ self.rows
+
+    @cached_property
+    def errors(self) -> Array:
+        """(r,) How far each entry of Uφ may be off, in units of the machine epsilon."""
+        return self.basis.error(self.rows)
 
     @cached_property
     def incumbent(self) -> Array:
@@ -127,9 +134,9 @@ class Posterior(ABC):
         return (self.y - self.noise * (self.z @ self.root)).max(axis=1)
 
     def _residual(self, prior: Array, rng: np.random.Generator, alpha: float) -> Array:
-        """Matheron's rule: the weights that turn a prior sample, with values `prior` at the data, into a posterior."""
-        noisy = prior + math.sqrt(self.noise) * rng.standard_normal(len(prior))
-        return (self.z[0] - alpha * (self.root @ noisy)) @ self.rows
+        """Matheron's rule: the weights that turn a prior sample into a posterior one, given L⁻¹ of it at the data."""
+        noise = self.root @ (math.sqrt(self.noise) * rng.standard_normal(len(prior)))
+        return (self.z[0] - alpha * (prior + noise)) @ self.rows
 
     def _tiled(self, X: Array, height: int, maths: Arithmetic, evaluate: Callable[[Array], Array]) -> Array:
         step = maths.tile(height + self.kernel.height)
@@ -216,21 +223,6 @@ def _beside(matrix: Array, column: Array) -> Array:
     return wider
 
 
-class _PriorSamples:
-    """The features of a GP's prior samples, made on first use and shared by all posteriors of one factorisation."""
-
-    def __init__(self, kernel: Kernel, points: Array, seed: int) -> None:
-        self.kernel, self.points, self.seed = kernel, points, seed
-
-    @cached_property
-    def features(self) -> Features:
-        return prior_features(self.kernel, self.points, PRIOR_FEATURES, np.random.default_rng(self.seed), skew=4)
-
-    @cached_property
-    def at_data(self) -> Array:
-        return self.features(self.points, DOUBLE)
-
-
 class ExactPosterior(Posterior):
     """An exact GP. Its samples are a prior sample on features, plus an exact correction at the data."""
 
@@ -247,11 +239,11 @@ class ExactPosterior(Posterior):
         super().__init__(kernel, noise, offset, scale)
         points = kernel.points(X)
         self.basis = Similarities(kernel, kernel.partners(points))
-        self._prior = _PriorSamples(kernel, points, seed)
         self._later: list[Array] = []
         self._prior_at_data: Array | None = None
         self._start(self.basis(points, DOUBLE), (t - offset) / scale)
         self.rows = self.root
+        self._prior = PriorSamples(kernel, points, self.root, seed)
 
     def prior_variance(self, features: Array, maths: Arithmetic) -> float:
         return 1.0
@@ -261,7 +253,7 @@ class ExactPosterior(Posterior):
 
     def _grow(self, point: Array, features: Array, link: Array, deviation: float) -> None:
         self.rows = self.root
-        self.basis = Similarities(self.kernel, np.concatenate([self.basis.partners, self.kernel.partners(point)]))
+        self.basis = Similarities(self.kernel, self.kernel.joined(self.basis.partners, self.kernel.partners(point)))
         self._later, self._prior_at_data = [*self._later, point], None
 
     @property
@@ -272,5 +264,7 @@ class ExactPosterior(Posterior):
         if self._prior_at_data is None:
             later = [self._prior.features(np.hstack(self._later), DOUBLE)] if self._later else []
             self._prior_at_data = np.hstack([self._prior.at_data, *later])
-        weights = rng.standard_normal(PRIOR_FEATURES)
-        return np.concatenate([alpha * weights, self._residual(weights @ self._prior_at_data, rng, alpha)])
+        weights = rng.standard_normal(self._prior.features.size)
+        return np.concatenate(
+            [alpha * weights, self._residual(self.root @ (weights @ self._prior_at_data), rng, alpha)]
+        )

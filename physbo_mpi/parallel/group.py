@@ -3,18 +3,15 @@
 import contextlib
 import math
 import pickle
-import time
 import traceback
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from physbo_mpi.parallel.launch import mpi
-from physbo_mpi.parallel.threads import own_cores, share_cores
+from physbo_mpi.parallel.meeting import Meeting
 
 T = TypeVar("T")
 
-_SPIN_SECONDS = 2e-3
-_NAP_SECONDS = 1e-3
 _GRACE_SECONDS = 60
 
 
@@ -44,13 +41,10 @@ class Group:
         self.size: int = 1 if comm is None else comm.Get_size()
         self.node_rank = 0
         if comm is not None:
-            shared = mpi().COMM_TYPE_SHARED
-            if self.size > 1:
-                self._wait()
-                node = comm.Split_type(shared)
-                self.node_rank = node.Get_rank()
-                share_cores(node.allgather(own_cores()))
-                node.Free()
+            mpi()  # refuses a launcher that does not match the library
+        if self.size > 1:
+            self._meeting = Meeting.of(comm)
+            self.node_rank = self._meeting.node_rank
 
     @classmethod
     def of(cls, comm: Any) -> "Group":
@@ -111,24 +105,13 @@ class Group:
         try:
             outcome = work()
         except BaseException as error:
-            if not self._wait(grace):
+            if not self._meeting.wait(grace):
                 traceback.print_exception(error)
                 mpi().COMM_WORLD.Abort(1)
             collective(_sendable(error, self.rank))
             raise
-        self._wait()
+        self._meeting.wait()
         outcome = collective(outcome)
         if isinstance(outcome, _Failure):
             raise outcome.error
         return outcome
-
-    def _wait(self, limit: float = math.inf) -> bool:
-        """A barrier that sleeps. MPI's own waits spin, and starve the rank that is working."""
-        request, start = self.comm.Ibarrier(), time.perf_counter()
-        while not request.Test():
-            waited = time.perf_counter() - start
-            if waited > limit:
-                return False
-            if waited > _SPIN_SECONDS:
-                time.sleep(min(waited / 50, _NAP_SECONDS))
-        return True

@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+import threading
 from types import TracebackType
 from typing import Any
 
@@ -13,6 +14,9 @@ _SIZES = {
     "SLURM_STEP_NUM_TASKS": "srun",
 }
 _RANK_PREFIXES = ("PMI_", "PMIX_", "OMPI_", "HYDI_", "MPI_LOCAL", "SLURM_STEP_NUM_TASKS")
+
+aborting = threading.Event()
+"""Set once an uncaught exception is about to end the job."""
 
 
 class LaunchError(RuntimeError):
@@ -64,6 +68,7 @@ def _abort_on_uncaught_errors() -> None:
     report = sys.excepthook
 
     def report_and_abort(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        aborting.set()
         set_abort_status(1)
         report(kind, error, trace)
 

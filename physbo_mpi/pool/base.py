@@ -31,6 +31,11 @@ class Pool(ABC):
     resident = False
     """True if `read` costs next to nothing on any rank, so that no copy of the rows is worth keeping."""
 
+    @property
+    def levels(self) -> list[list[str]]:
+        """What the codes stand for, in each column that has codes."""
+        return []
+
     @abstractmethod
     def __len__(self) -> int: ...
 

@@ -18,6 +18,10 @@ class LaidOutPool(Pool):
         self.layout = Layout(columns)
         self.names, self.space = self.layout.names, self.layout.space
 
+    @property
+    def levels(self) -> list[list[str]]:
+        return [list(column.levels) for column in self.layout.inputs if column.levels]
+
     def encode(self, candidates: Any) -> Array:
         return self.layout.encode(candidates)
 

@@ -1,5 +1,7 @@
 """One rank's part of a pool."""
 
+import json
+import zlib
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +33,7 @@ class Shard:
         part = group.share(len(pool))
         self.start, self.stop = part.start, part.stop
         self._kept: Array | None = None
+        self._step = min(_SCAN_CELLS, memory // 64 or _SCAN_CELLS) // len(pool.names)
         self.space = pool.space
         row_bytes = group.together(lambda: pool.read(slice(0, 1)).nbytes) if not pool.resident else 0
         keep = 0 < row_bytes * -(-len(pool) // group.size) <= memory
@@ -78,7 +81,7 @@ class Shard:
 
         def mine() -> Array:
             if self.pool.space.low is None or not self.pool.resident:
-                parts = spans(self.stop, _SCAN_CELLS // 16 // width, self.start)
+                parts = spans(self.stop, self._step // 8, self.start)
                 sums = [hashes(np.arange(span.start, span.stop), self.read(span)) for span in parts]
             else:
                 rows = (scramble(np.arange(4096), 4) % np.uint64(size)).astype(np.int64)[self.group.share(4096)]
@@ -86,12 +89,13 @@ class Shard:
             return np.array(sums, np.uint64).reshape(-1, 2).sum(axis=0)
 
         content, order = self.group.reduce(mine, np.add).tolist()
+        content ^= zlib.crc32(json.dumps(self.pool.levels).encode())
         return {"rows": size, "columns": width, "content": content, "order": order}
 
     def _scan(self, keep: bool) -> tuple[Array, Array]:
         width = len(self.pool.names)
         low, high, kept = np.full(width, np.inf), np.full(width, -np.inf), None
-        for span in spans(self.stop, _SCAN_CELLS // width, self.start):
+        for span in spans(self.stop, self._step, self.start):
             X = self.pool.read(span)
             low, high = np.minimum(low, _by_column(np.minimum, X)), np.maximum(high, _by_column(np.maximum, X))
             if not np.isfinite(low + high).all():

@@ -11,21 +11,12 @@ from physbo_mpi.arrays import Array
 from physbo_mpi.gp.arithmetic import DOUBLE, EXACT, Arithmetic
 from physbo_mpi.gp.features import Features
 from physbo_mpi.gp.kernels import Kernel
-from physbo_mpi.gp.posterior import VARIANCE_FLOOR, Posterior
+from physbo_mpi.gp.posterior import Posterior
 from physbo_mpi.parallel import one_thread
 from physbo_mpi.search.formulas import Belief, Formula
 from physbo_mpi.search.scan.block import Block
 
 Bounds = tuple[Array, Callable[[Array], Array] | None]
-
-
-def _error(weights: Array, basis: Features) -> Array:
-    """How far each row of weights times the features may be off, in units of the machine epsilon.
-
-    Each feature's worst rounding is taken as the deviation of an independent error, and four deviations are allowed.
-    The last term is for the rounding of the running sum.
-    """
-    return 4 * np.sqrt(np.square(weights) @ np.square(basis.rounding())) + 8 * math.sqrt(basis.size)
 
 
 class Acquisition(ABC):
@@ -51,6 +42,9 @@ class Acquisition(ABC):
         """The acquisition for the next pick, given that `x` will be evaluated."""
         return self
 
+    def in_users_units(self, score: float) -> float:
+        return score
+
     @property
     def margin(self) -> float:
         """How far block maths may be off, in units of the machine epsilon."""
@@ -75,11 +69,7 @@ class FromMoments(Acquisition):
         self.moment_rows = sum(2 if model.observed is None else 3 + len(model.z) for model in posteriors)
 
     def __call__(self, X: Array, maths: Arithmetic = DOUBLE) -> Array:
-        beliefs = []
-        for posterior in self.posteriors:
-            mean, variance = posterior.moments(X, maths)
-            beliefs.append(Belief(mean, deviation := np.sqrt(variance), deviation))
-        return self.formula(self.posteriors, beliefs)[None]
+        return self.formula(self.posteriors, [Belief(*model.moments(X, maths)) for model in self.posteriors])[None]
 
     def assume(self, x: Array) -> Acquisition:
         if self.surprises is None:
@@ -87,12 +77,15 @@ class FromMoments(Acquisition):
         posteriors = [posterior.fantasise(x, self.surprises()) for posterior in self.posteriors]
         return FromMoments(self.formula.after(posteriors, x), posteriors, self.surprises)
 
+    def in_users_units(self, score: float) -> float:
+        return self.formula.in_users_units(self.posteriors, score)
+
     @cached_property
     def _errors(self) -> list[tuple[float, float]]:
         """For each model, the errors of its means and of its variances, from those of each Uφ."""
         errors = []
         for posterior in self.posteriors:
-            squares = np.square(_error(posterior.rows, posterior.basis))
+            squares = np.square(posterior.errors)
             errors.append((math.sqrt((np.square(posterior.z) @ squares).max()) + 16, 2 * math.sqrt(squares.sum())))
         return errors
 
@@ -104,17 +97,13 @@ class FromMoments(Acquisition):
         maths, beliefs = block.maths, []
         epsilon = float(np.finfo(maths.dtype).eps) * (1 if maths.itemsize < 8 else 2)  # exact scores round too
         for posterior, (mean_error, variance_error) in zip(self.posteriors, self._errors, strict=True):
-            mean, variance = block.moments(posterior)
-            slack = epsilon * variance_error
-            low, high = np.maximum(variance - slack, VARIANCE_FLOOR), np.maximum(variance + slack, slack)
-            shift = epsilon * mean_error
-            beliefs.append(Belief(mean + shift, np.sqrt(low, out=low), np.sqrt(high, out=high), 2 * shift))
+            beliefs.append(Belief(*block.moments(posterior), epsilon * mean_error, epsilon * variance_error))
 
         def tighten(positions: Array) -> Array:
             def at(values: Array) -> Array:
                 return maths.host(values[..., positions]).astype(float)
 
-            chosen = [Belief(at(mean), at(low), at(high), slack) for mean, low, high, slack in beliefs]
+            chosen = [belief._replace(mean=at(belief.mean), variance=at(belief.variance)) for belief in beliefs]
             return self.formula(self.posteriors, chosen)[None] + 1e-12
 
         return self.formula.rough(self.posteriors, beliefs)[None], tighten
@@ -156,13 +145,16 @@ class FromSamples(Acquisition):
         pairs = zip(self.posteriors, self.samples, strict=True)
         return self.combine([posterior.evaluate(samples, X, maths) for posterior, samples in pairs], self.draws)
 
+    def in_users_units(self, score: float) -> float:
+        return self.posteriors[0].offset + self.posteriors[0].scale * score if len(self.posteriors) == 1 else score
+
     @cached_property
     def _parts(self) -> list[list[tuple[Features, Array]]]:
         return [posterior.split(samples) for posterior, samples in zip(self.posteriors, self.samples, strict=True)]
 
     @cached_property
     def _errors(self) -> list[float]:
-        return [float(sum(_error(weights, basis).max() for basis, weights in parts)) for parts in self._parts]
+        return [float(sum(basis.error(weights).max() for basis, weights in parts)) for parts in self._parts]
 
     @property
     def margin(self) -> float:

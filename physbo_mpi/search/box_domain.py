@@ -69,9 +69,12 @@ class BoxDomain(Domain):
     def identity(self) -> dict[str, Any]:
         return {"min_X": self.low.tolist(), "max_X": self.high.tolist()}
 
-    def open(self, turn: Turn, pending: Array) -> Picks:
-        if turn.request.allowed is not None:
+    def among(self, actions: Array, allowed: Any) -> Array:
+        if allowed is not None:
             raise ValueError("allowed is a mask over the rows of a pool; give a range policy a constraint instead")
+        return actions
+
+    def open(self, turn: Turn, pending: Array) -> Picks:
         return BoxPicks(self, turn, pending)
 
     def at(self, shares: Array) -> Array:
@@ -120,7 +123,8 @@ class BoxPicks(Picks):
         if len(points) > 2:
             best = history.chosen_actions[history.pareto.front_num] if fx.ndim > 1 else points[np.argsort(-fx)[:5]]
             steps = rng.standard_normal((_NEARBY, dim)) * 10 ** rng.uniform(-3, -0.7, (_NEARBY, 1))
-            X = np.vstack([X, box.at((rng.choice(best, _NEARBY) - box.low) / box.extent + steps)])
+            shares = np.abs((rng.choice(best, _NEARBY) - box.low) / box.extent + steps)
+            X = np.vstack([X, box.at(1 - np.abs(1 - shares))])  # reflected at the walls, so that none repeats
         X = X[is_feasible(box.constraint, X)]
         missing = 2 * self.turn.count + 30 - len(X)
         return np.vstack([X, box.uniform(missing, rng)]) if missing > 0 else X
@@ -176,8 +180,8 @@ class BoxPicks(Picks):
             None if box.constraint is None else lambda shares: is_feasible(box.constraint, box.at(shares)),
             acquisition.logarithmic,
         )
-        known = np.array([*self.turn.history.action_X, *self._pending])
-        new = (x for x in [*box.at(shares), *starts] if np.abs((known - x) / box.extent).max(axis=1).min() > _SAME)
+        known = np.reshape([*self.turn.history.action_X, *self._pending], (-1, len(box.low)))
+        new = (x for x in box.at(shares) if (np.abs((known - x) / box.extent).max(axis=1) > _SAME).all())
         return next(new, starts[0])
 
     def _by_optimizer(self, acquisition: Acquisition) -> Array:
@@ -187,8 +191,7 @@ class BoxPicks(Picks):
             X = np.asarray(x, float).reshape(1, -1)
             if not is_feasible(box.constraint, X)[0]:
                 return -np.inf
-            score = acquisition(X).item()
-            return float(np.exp(score)) if acquisition.logarithmic else score
+            return acquisition.in_users_units(acquisition(X).item())
 
         def checked(found: Any) -> Array:
             x = np.full(len(box.low), np.nan) if found is None else np.array(found, float).ravel()
@@ -196,8 +199,9 @@ class BoxPicks(Picks):
                 raise ValueError(
                     f"the optimizer must return a point of {len(box.low)} inputs, got shape {np.shape(found)}"
                 )
-            if np.isfinite(x).all() and is_feasible(box.constraint, x[None])[0]:
-                return x
+            inside = np.clip(x, box.low, box.high)
+            if (np.abs(x - inside) <= _SAME * box.extent).all() and is_feasible(box.constraint, inside[None])[0]:
+                return inside
             warnings.warn(
                 f"the optimizer gave {found}, so a random feasible point is used", RuntimeWarning, stacklevel=2
             )

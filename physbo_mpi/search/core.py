@@ -176,18 +176,16 @@ class Core:
         optimizer : callable, optional
             For range policies, `optimizer(fn, mpicomm=None)` in place of the built-in maximiser.
         """
-        if num_rand_basis is not None:
-            check_count("num_rand_basis", num_rand_basis, least=0)
         if unify_method is not None and not isinstance(self.goal, UnifiedObjectives):
             warnings.warn("ignoring unify_method: only the unified policies scalarise", stacklevel=2)
         if optimizer is not None and self.domain.extent is None:
             warnings.warn("ignoring optimizer: every row of a pool is scored", stacklevel=2)
         request = Request(score, num_rand_basis, allowed, ard, ucb_beta, fit, unify_method, optimizer)
-        again = self._returned[: check_count("n", n, least=0) if allowed is None else 0]
-        new = self._choose(check_count("n", n, least=0) - len(again), request)
+        again = self.domain.among(self._returned, allowed)[: check_count("n", n, least=0)]
+        new = self._choose(n - len(again), request)
         if len(new):
             self._commit({"event": "ask", "actions": new})
-        self._returned = self._returned[len(again) :]
+        self._returned = self._ledger.without(self._returned, again)
         return np.concatenate([again, new])
 
     def _choose(self, count: int, request: Request) -> Array:
@@ -203,11 +201,11 @@ class Core:
                 picks.spread(count, self._outcomes.X, streams("spread"))
         elif count or request.fit:
             pick = self.goal.plan(turn)
-            if any(part.unsaved for part in self.goal.parts.values()):
-                self._save_models()
             fitted = time.perf_counter()
             if count:
                 pick(picks)
+        if any(part.unsaved for part in self.goal.parts.values()):
+            self._save_models()
         self._seconds[0] += fitted - start
         self._seconds[1] += time.perf_counter() - fitted
         return np.array(picks.actions, pending.dtype).reshape(-1, *pending.shape[1:])
@@ -252,7 +250,8 @@ class Core:
     def _tell_new(self, actions: Array, values: Array) -> None:
         """Tell what the history lacks, so that a resumed script does not count its initial data twice."""
         history = self.history
-        known = {a.tobytes() + t.tobytes() for a, t in zip(history.chosen_actions, history.fx, strict=True)}
+        told = [*zip(history.chosen_actions, history.fx, strict=True), *self._ledger.replaced]
+        known = {action.tobytes() + t.tobytes() for action, t in told}
         new = [a.tobytes() + t.tobytes() not in known for a, t in zip(actions, values, strict=True)] if known else ...
         self.tell(actions[new], values[new])
 

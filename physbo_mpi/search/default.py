@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from physbo_mpi import gp
 from physbo_mpi._variable import Variable
 from physbo_mpi.arrays import Array
 from physbo_mpi.gp.posterior import Posterior
@@ -20,7 +19,6 @@ from physbo_mpi.search.pareto import Pareto
 from physbo_mpi.search.request import Turn
 from physbo_mpi.search.warp import Warp
 
-KERNELS = (gp.cov.Matern52,)
 SHORTLIST_FROM = 16
 """From this batch size, picks come from a shortlist."""
 GREEDY_UP_TO = 256
@@ -35,7 +33,7 @@ class DefaultSearch:
     """EI on a warped objective, or EHVI for several, steered away from failures."""
 
     def __init__(self, space: Space, config: SetConfig) -> None:
-        self.warped, self.success = Models(space, config, KERNELS), Models(space, config)
+        self.warped, self.success = Models(space, config), Models(space, config)
         self._warp: tuple[bytes, Warp] | None = None
 
     def improve(self, turn: Turn) -> Callable[[Picks], None]:
@@ -44,14 +42,13 @@ class DefaultSearch:
         known = t if models.due(len(t), turn.request.fit) else t[: models.fitted]
         if self._warp is None or self._warp[0] != known.tobytes():
             self._warp = known.tobytes(), Warp.fit(known)
-        members = 1 if models.features(len(t)) or models.space.counts else len(KERNELS)
-        training = Variable(turn.training.X, self._warp[1](t)[:, None].repeat(members, axis=1))
+        training = Variable(turn.training.X, self._warp[1](t)[:, None])
         models.update(training, turn)
         return self.steer(Improvement(), posteriors(models.predictors, training), None, turn)
 
     def widen(self, models: list[Posterior], turn: Turn) -> Callable[[Picks], None]:
         """The function that picks for several objectives."""
-        pareto = turn.history.pareto
+        pareto = turn.pareto
         return self.steer(ExpectedGain(open_region(pareto, models)), models, pareto, turn)
 
     def steer(
@@ -67,7 +64,7 @@ class DefaultSearch:
             crowded = count + len(picks.pending) > GREEDY_UP_TO or (count > 1 and len(turn.training) > EXACT_UP_TO)
             if crowded or (pareto is not None and len(models) > HYPERVOLUME_UP_TO):
                 rng = turn.streams("score")
-                draws = draw_all(models if pareto else models[:1], min(count, DRAWS), rng, 1.0, pareto, turn.group)
+                draws = draw_all(models, min(count, DRAWS), rng, 1.0, pareto, turn.group)
                 draws = _avoiding(draws, success[0], rng) if success else draws
                 known = turn.training.X[:: 1 + len(turn.training) // 500]
                 picks.share_out(draws, draws.exactly(known).max(axis=1), count)

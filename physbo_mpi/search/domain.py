@@ -79,6 +79,10 @@ class Domain(ABC):
         """A user's actions, checked: (q,) row numbers or (q, d) points."""
 
     @abstractmethod
+    def among(self, actions: Array, allowed: Any) -> Array:
+        """The actions that a user's mask allows. This checks the mask."""
+
+    @abstractmethod
     def rows(self, actions: Array) -> Array:
         """The (q, d) compact rows of actions. Collective."""
 

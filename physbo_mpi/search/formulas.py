@@ -10,22 +10,37 @@ from typing import NamedTuple
 import numpy as np
 
 from physbo_mpi.arrays import Array
-from physbo_mpi.gp.posterior import Posterior
+from physbo_mpi.gp.posterior import VARIANCE_FLOOR, Posterior
 
 _PEAK = 1 / math.sqrt(2 * math.pi)
+_CAUTION = 8
+"""The power on the chance of success."""
+_SURE = math.log(0.97)
+_NEGLIGIBLE = -6.0
 
 
 class Belief(NamedTuple):
-    """One model's view of B candidates.
-
-    The (K, B) means lie from `mean - slack` to `mean`, and the (B,) deviations from `low` to `high`. A belief with
-    no slack is exact.
-    """
+    """One model's (K, B) means and (B,) variances, and how far each may be off. With no slack, a belief is exact."""
 
     mean: Array
-    low: Array
-    high: Array
+    variance: Array
     slack: float = 0.0
+    variance_slack: float = 0.0
+
+    @property
+    def upper(self) -> Array:
+        """(B,) The highest mean, where there is one fantasy or none."""
+        return self.mean[0] + self.slack
+
+    @property
+    def low(self) -> Array:
+        """(B,) The least deviation."""
+        return np.sqrt(np.maximum(self.variance - self.variance_slack, VARIANCE_FLOOR))
+
+    @property
+    def high(self) -> Array:
+        """(B,) The greatest deviation."""
+        return np.sqrt(np.abs(self.variance) + self.variance_slack)
 
 
 class Formula(ABC):
@@ -40,6 +55,10 @@ class Formula(ABC):
     @abstractmethod
     def rough(self, posteriors: Sequence[Posterior], beliefs: Sequence[Belief]) -> Array:
         """An upper bound on that with no special function, on the beliefs' own device and in their precision."""
+
+    def in_users_units(self, posteriors: Sequence[Posterior], score: float) -> float:
+        """What a score stands for. By default, the logarithm of something with the unit of each objective."""
+        return math.exp(score) * math.prod(posterior.scale for posterior in posteriors)
 
     def after(self, posteriors: Sequence[Posterior], x: Array) -> "Formula":
         """The formula for the next pick, once `x` is in the batch."""
@@ -86,35 +105,32 @@ def log_mean(logs: Array) -> Array:
 
 @dataclass(frozen=True)
 class _OverTarget(Formula):
-    """A score against `fmax`, or else the highest mean at an observed input. Averaged over fantasies and models."""
+    """A score against `fmax`, or else the highest mean at an observed input. Averaged over fantasies."""
 
     fmax: float | None = None
 
+    def _targets(self, posterior: Posterior, belief: Belief) -> Array:
+        if self.fmax is None:
+            return posterior.incumbent - belief.slack
+        return np.full(len(belief.mean), (self.fmax - posterior.offset) / posterior.scale - belief.slack)
+
     def _gap(self, posterior: Posterior, belief: Belief) -> Array:
-        target = posterior.incumbent[:, None] if self.fmax is None else (self.fmax - posterior.offset) / posterior.scale
-        return belief.mean - np.asarray(target, belief.mean.dtype, like=belief.mean)
+        return belief.mean - self._targets(posterior, belief)[:, None]
 
     def _best_gap(self, posterior: Posterior, belief: Belief) -> Array:
-        gaps = self._gap(posterior, belief)
-        return gaps[0] if len(gaps) == 1 else gaps.max(axis=0)
+        targets = self._targets(posterior, belief).tolist()
+        return functools.reduce(np.maximum, (mean - target for mean, target in zip(belief.mean, targets, strict=True)))
 
 
 class Improvement(_OverTarget):
     """ln EI"""
 
     def __call__(self, posteriors: Sequence[Posterior], beliefs: Sequence[Belief]) -> Array:
-        logs = [
-            log_gain(self._gap(posterior, belief) / belief.high) + np.log(belief.high) + math.log(posterior.scale)
-            for posterior, belief in zip(posteriors, beliefs, strict=True)
-        ]
-        return log_mean(np.concatenate(logs))
+        (posterior,), (belief,) = posteriors, beliefs
+        return log_mean(log_gain(self._gap(posterior, belief) / (high := belief.high))) + np.log(high)
 
     def rough(self, posteriors: Sequence[Posterior], beliefs: Sequence[Belief]) -> Array:
-        bounds = [
-            log_gain_bound(self._best_gap(posterior, belief), belief.high) + math.log(posterior.scale)
-            for posterior, belief in zip(posteriors, beliefs, strict=True)
-        ]
-        return functools.reduce(np.maximum, bounds)
+        return log_gain_bound(self._best_gap(posteriors[0], beliefs[0]), beliefs[0].high)
 
 
 class Probability(_OverTarget):
@@ -128,6 +144,9 @@ class Probability(_OverTarget):
         gap = self._best_gap(posteriors[0], beliefs[0])
         z = np.maximum(gap, 0) / beliefs[0].low + np.minimum(gap, 0) / beliefs[0].high
         return np.minimum(0, 0.797 * z + 0.002 * np.abs(z) - 0.693) - 0.3 * np.minimum(z, 0) ** 2  # a tangent, bent
+
+    def in_users_units(self, posteriors: Sequence[Posterior], score: float) -> float:
+        return math.exp(score)
 
 
 def log_chance(gap: Array, low: Array, high: Array) -> Array:
@@ -153,33 +172,39 @@ class Confidence(Formula):
     def __call__(self, posteriors: Sequence[Posterior], beliefs: Sequence[Belief]) -> Array:
         weights = [weight * posterior.scale for weight, posterior in zip(self.weights, posteriors, strict=True)]
         terms = []
-        for weight, (mean, low, high, slack) in zip(weights, beliefs, strict=True):
-            bound = (mean[0] if weight > 0 else slack - mean[0]) + self.beta * (high if self.beta > 0 else low)
+        for weight, belief in zip(weights, beliefs, strict=True):
+            mean = belief.upper if weight > 0 else belief.slack - belief.mean[0]
+            bound = mean + self.beta * (belief.high if self.beta > 0 else belief.low)
             terms.append(abs(weight) / sum(map(abs, weights)) * bound)
         return functools.reduce(np.add, terms)
 
     def rough(self, posteriors: Sequence[Posterior], beliefs: Sequence[Belief]) -> Array:
         return self(posteriors, beliefs) + 1e-6 * (1 + abs(self.beta)) * (beliefs[0].mean.itemsize < 8)
 
+    def in_users_units(self, posteriors: Sequence[Posterior], score: float) -> float:
+        pairs = zip(self.weights, posteriors, strict=True)
+        return sum(weight * model.offset + abs(weight) * model.scale * score for weight, model in pairs)
+
 
 @dataclass(frozen=True)
 class IfSuccessful(Formula):
-    """A logarithmic score times the chance of a result. The last model predicts 1 for success and -1 for failure."""
+    """A logarithmic score, weighed by the chance of a result. The last model predicts 1 for success, -1 for failure.
+
+    Once the optimum is found, EI all but vanishes everywhere except in a failing region, where the model never
+    learns. No factor could outweigh that, so the score first gets a floor.
+    """
 
     score: Formula
 
     def __call__(self, posteriors: Sequence[Posterior], beliefs: Sequence[Belief]) -> Array:
-        model, (mean, low, high, _) = posteriors[-1], beliefs[-1]
-        gap = mean[0] + model.offset / model.scale
-        chance = log_chance(gap, np.sqrt(low * low + model.noise), np.sqrt(high * high + model.noise))
-        return self.score(posteriors[:-1], beliefs[:-1]) + _CAUTION * chance
+        model = posteriors[-1]
+        noisy = beliefs[-1]._replace(variance=beliefs[-1].variance + model.noise)
+        chance = log_chance(noisy.upper + model.offset / model.scale, noisy.low, noisy.high)
+        score = np.logaddexp(self.score(posteriors[:-1], beliefs[:-1]), _NEGLIGIBLE)
+        return score + _CAUTION * np.minimum(chance - _SURE, 0)
 
     def rough(self, posteriors: Sequence[Posterior], beliefs: Sequence[Belief]) -> Array:
-        return self.score.rough(posteriors[:-1], beliefs[:-1])
+        return np.log(np.exp(self.score.rough(posteriors[:-1], beliefs[:-1])) + math.exp(_NEGLIGIBLE)) + 2e-6
 
     def after(self, posteriors: Sequence[Posterior], x: Array) -> Formula:
         return IfSuccessful(self.score.after(posteriors[:-1], x))
-
-
-_CAUTION = 4
-"""The power on the chance of success. Unexplored rows in a failing region keep a high EI, which it must outweigh."""

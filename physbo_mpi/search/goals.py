@@ -1,5 +1,6 @@
 """The three ways to treat objectives: one, several at once, or several turned into one."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -43,7 +44,11 @@ class OneObjective:
 
     def resolve(self, score: Any, alpha: float, ucb_beta: float | None, streams: Streams) -> Any:
         beta = {} if ucb_beta is None else {"ucb_beta": ucb_beta}
-        return single.borrowing(self.scores.resolve(score, alpha=alpha, **beta), lambda: streams("score"))
+        score = self.scores.resolve(score, alpha=alpha, **beta)
+        for name in ("alpha", "beta", "fmax"):
+            if isinstance(value := getattr(score, name, None), float) and not math.isfinite(value):
+                raise ValueError(f"the score's {name} must be a finite number, got {value}")
+        return single.borrowing(score, lambda: streams("score"))
 
     def call(self, score: Any, predictors: list[Any], training: Variable, test: Variable, pareto: Pareto | None) -> Any:
         return score(predictors[0], training, test)
@@ -69,7 +74,7 @@ class OneObjective:
         score = self.fallback if request.score is None else request.score
         score = self.resolve(score, turn.config.search.alpha, request.ucb_beta, turn.streams)
         training = self._update(turn)
-        call = partial(self.call, pareto=turn.history.pareto if turn.history.num_objectives else None)
+        call = partial(self.call, pareto=turn.pareto if turn.history.num_objectives else None)
         return partial(named.pick, score, call, self.models.predictors, training, turn)
 
     def _update(self, turn: Turn) -> Variable:
@@ -103,18 +108,18 @@ class SeveralObjectives(OneObjective):
 class UnifiedObjectives(OneObjective):
     """One model of a scalarisation, which is applied to all the results anew at each step."""
 
-    _last: tuple[Any, Streams, Variable] | None = None
+    _last: tuple[Any, Streams, bytes, Variable] | None = None
 
     def targets(self, training: Variable) -> Variable:
         if self._last is None:
             raise RuntimeError("the scalarised objective is defined by a search; call bayes_search or ask first")
-        method, streams, known = self._last
-        return known if len(known) == len(training) else _scalarised(training, method, streams)
+        method, streams, results, known = self._last
+        return known if results == training.t.tobytes() else _scalarised(training, method, streams)
 
     def _update(self, turn: Turn) -> Variable:
         method = turn.request.unify_method or (self._last[0] if self._last else ParEGO(turn.training.t.shape[1]))
         training = turn.group.on_root(lambda: _scalarised(turn.training, method, turn.streams))
-        self._last = method, turn.streams, training
+        self._last = method, turn.streams, turn.training.t.tobytes(), training
         # Every target may have changed, so fit each time unless told not to, and never extend the last posterior.
         self.models.update(training, replace(turn, request=replace(turn.request, fit=turn.request.fit is not False)))
         for predictor in filter(single.built_in, self.models.predictors):

@@ -109,7 +109,7 @@ class ExpectedGain(Formula):
     region: Region
 
     def __call__(self, posteriors: Sequence[Posterior], beliefs: Sequence[Belief]) -> Array:
-        mean, deviation = np.array([belief.mean[0] for belief in beliefs]), np.array([b.high for b in beliefs])
+        mean, deviation = np.array([belief.upper for belief in beliefs]), np.array([b.high for b in beliefs])
         # Only without an upper limit does EHVI rise with every mean and deviation, as a bound needs.
         region = self.region.unbounded if beliefs[0].slack else self.region
         return _log(region.expected_gain(mean, deviation))
@@ -117,15 +117,16 @@ class ExpectedGain(Formula):
     def rough(self, posteriors: Sequence[Posterior], beliefs: Sequence[Belief]) -> Array:
         """The gain is at most the sum, over the region's corners, of the volume between the corner and the outcome."""
         corners, like = self.region.corners, beliefs[0].mean
+        ends = [(belief.upper, belief.high) for belief in beliefs]
         sides = [np.unique(side, return_inverse=True) for side in corners.T]
         bounds = []
         for span in spans(
             like.shape[1], max(256, like.shape[1] if like.nbytes > 1 << 20 else 0, TILE_BYTES // (8 * len(corners)))
         ):
             logs: Any = 0
-            for (edges, places), belief in zip(sides, beliefs, strict=True):
-                gaps = belief.mean[:, span] - np.asarray(edges[:, None], like.dtype, like=like)
-                logs = logs + log_gain_bound(gaps, belief.high[span])[places]
+            for (edges, places), (mean, deviation) in zip(sides, ends, strict=True):
+                gaps = mean[span] - np.asarray(edges[:, None], like.dtype, like=like)
+                logs = logs + log_gain_bound(gaps, deviation[span])[places]
             largest = np.max(logs, axis=0)
             bounds.append(largest + np.log(np.exp(np.maximum(logs - largest, -40)).sum(axis=0)) + 1e-4)
         return np.maximum(np.concatenate(bounds), -690)
@@ -139,7 +140,7 @@ class ProbableGain(ExpectedGain):
     """ln HVPI. That is -inf wherever the mean is dominated, so those rows follow the others in the order of EHVI."""
 
     def __call__(self, posteriors: Sequence[Posterior], beliefs: Sequence[Belief]) -> Array:
-        mean, deviation = np.array([belief.mean[0] for belief in beliefs]), np.array([b.high for b in beliefs])
+        mean, deviation = np.array([belief.upper for belief in beliefs]), np.array([b.high for b in beliefs])
         gain = self.region.gain(mean)
         gains, scores = gain > 0, np.empty(len(gain))
         sharp = not beliefs[0].slack
@@ -149,7 +150,7 @@ class ProbableGain(ExpectedGain):
         return scores
 
     def rough(self, posteriors: Sequence[Posterior], beliefs: Sequence[Belief]) -> Array:
-        means = [belief.mean[0] for belief in beliefs]
+        means = [belief.upper for belief in beliefs]
         volume = sum(
             functools.reduce(
                 np.multiply,

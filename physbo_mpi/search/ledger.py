@@ -20,6 +20,8 @@ class Ledger:
     ----------
     inputs : dict
         By position in the history, inputs that were recorded in place of an action's own.
+    replaced : list
+        The action and the old result of each correction.
     """
 
     def __init__(self, history: History, extent: Array | None) -> None:
@@ -27,6 +29,7 @@ class Ledger:
         self.seed: int | None = None
         self.pending: Array = history.chosen_actions[:0].copy()
         self.inputs: dict[int, Array] = {}
+        self.replaced: list[tuple[Array, Array]] = []
 
     @classmethod
     def read(cls, folder: str | PathLike[str]) -> "Ledger":
@@ -53,11 +56,13 @@ class Ledger:
                 self.history.write(record["values"], actions, *record["seconds"])
                 self.pending = self.without(self.pending, actions)
             case "correct":
-                self.history.correct(record["index"], record["values"])
+                index, history = record["index"], self.history
+                self.replaced.append((history.chosen_actions[index], history.fx[index].copy()))
+                history.correct(index, record["values"])
 
     def without(self, waiting: Array, actions: Array) -> Array:
         """`waiting`, less those that `actions` settle."""
-        if not len(waiting) or (len(waiting) == len(actions) and (waiting == actions).all()):
+        if not len(waiting) or waiting.tobytes() == actions.tobytes():
             return waiting[:0]
         if self.extent is None:
             return waiting[waiting != actions[0]] if len(actions) == 1 else waiting[~np.isin(waiting, actions)]

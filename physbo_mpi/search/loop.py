@@ -3,6 +3,7 @@
 import copy
 import itertools
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from functools import cached_property, partial
@@ -71,15 +72,16 @@ class Loop(Core):
         """
         check_count("budget", budget, least=0)
         check_count("batch", batch)
-        if self.group.on_root(lambda: executor is not None) and (spread or group_size):
+        asynchronous = self.group.on_root(lambda: executor is not None)
+        if asynchronous and (spread or group_size):
             raise ValueError("pass either an executor or spread=True, not both")
-        self._returned = self._ledger.pending
-        if options.get("allowed") is not None and self.domain.extent is None:
-            self._returned = self._returned[np.asarray(options["allowed"], bool)[self._returned]]
+        interrupted = deque(self.domain.among(self._ledger.pending, options.get("allowed")))
 
         def ask(count: int) -> Array:
-            if again := min(count, len(self._returned)):
-                return self.ask(again)
+            if interrupted:  # a batch of their own, as they were before
+                actions = np.array([interrupted.popleft() for _ in range(min(count, len(interrupted)))])
+                self._returned = self._ledger.without(self._returned, actions)
+                return actions
             actions = self.ask(count, **options)
             if on_ask and len(actions):
                 self.group.on_root(lambda: on_ask(actions) and None)
@@ -89,7 +91,7 @@ class Loop(Core):
             history = self.history
             return self.group.on_root(lambda: bool(on_tell and on_tell(history.chosen_actions[step], history.fx[step])))
 
-        if self.group.on_root(lambda: executor is not None):
+        if asynchronous:
             self._run_asynchronously(simulator, budget, batch, executor, ask, told)
             return self.export_history()
         while (done := len(self.history)) < budget and len(actions := ask(min(batch, budget - done))):
@@ -197,16 +199,19 @@ class Loop(Core):
             if errors:
                 raise errors[0]
 
-        try:
-            stop = False
-            while not stop:
-                for action in ask(min(slots, budget - len(self.history)) - len(flying))[:, None]:
+        def fill() -> None:
+            while (free := min(slots, budget - len(self.history)) - len(flying)) > 0 and len(actions := ask(free)):
+                for action in actions[:, None]:
                     if action.tobytes() in self._arrived:
                         self._tell_arrived(action, 0.0)
-                        continue
-                    self.group.on_root(partial(submit, ticket := next(tickets), action))
-                    flying[ticket] = action, time.perf_counter()
-                stop = collect() if flying else not len(self._returned) or len(self.history) >= budget
+                    else:
+                        self.group.on_root(partial(submit, ticket := next(tickets), action))
+                        flying[ticket] = action, time.perf_counter()
+
+        try:
+            fill()
+            while flying and not collect():
+                fill()
         except KeyboardInterrupt:
             collect(timeout=0)
             flying.clear()

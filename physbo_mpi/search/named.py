@@ -76,9 +76,9 @@ def _formula(score: Any, models: list[Posterior], turn: Turn) -> Formula | None:
     if kind is multi.WeightedUCB:
         return Confidence(score.beta, tuple(np.prod(score.terms(len(models)), axis=0).tolist()))
     if kind is multi.ExpectedHypervolumeImprovement:
-        return ExpectedGain(open_region(turn.history.pareto, models))
+        return ExpectedGain(open_region(turn.pareto, models))
     if kind is multi.HypervolumeProbabilityOfImprovement:
-        return ProbableGain(open_region(turn.history.pareto, models))
+        return ProbableGain(open_region(turn.pareto, models))
     return None
 
 
@@ -104,7 +104,7 @@ def pick(
             samples = _thompson(score, predictors[0], training, turn)
             return picks.deal(FromSamples(models, [np.array(samples)]))
         if type(score) is multi.ThompsonSampling and score.rng:
-            return picks.deal(draw_all(models, turn.count, score.rng, score.alpha, turn.history.pareto, turn.group))
+            return picks.deal(draw_all(models, turn.count, score.rng, score.alpha, turn.pareto, turn.group))
         if formula := _formula(score, models, turn):
             if surprises and not isinstance(formula, Improvement | Probability):
                 surprises = believe

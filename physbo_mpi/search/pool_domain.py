@@ -69,15 +69,19 @@ class PoolDomain(Domain):
     def identity(self) -> dict[str, Any]:
         return self.shard.identity
 
+    def among(self, actions: Array, allowed: Any) -> Array:
+        if allowed is None:
+            return actions
+        mask = np.asarray(allowed)
+        if mask.dtype != bool or mask.shape != (len(self.pool),):
+            raise ValueError(
+                f"allowed must hold one boolean for each of the {len(self.pool)} rows, "
+                f"got {mask.dtype} of shape {mask.shape}"
+            )
+        return actions[mask[actions]]
+
     def open(self, turn: Turn, pending: Array) -> Picks:
-        allowed = turn.request.allowed
-        if allowed is not None:
-            allowed = np.asarray(allowed)
-            if allowed.dtype != bool or allowed.shape != (len(self.pool),):
-                raise ValueError(
-                    f"allowed must hold one boolean for each of the {len(self.pool)} rows, "
-                    f"got {allowed.dtype} of shape {allowed.shape}"
-                )
+        allowed = None if turn.request.allowed is None else np.asarray(turn.request.allowed)
         taken = np.sort(np.concatenate([turn.history.chosen_actions, pending]))
         return PoolPicks(self.scanner, Filter(taken, allowed), pending, turn.streams.salt)
 
@@ -146,7 +150,9 @@ class PoolPicks(Picks):
 
     def _greedy(self, acquisition: Acquisition, count: int, shortlist: int | None) -> None:
         goal = len(self.actions) + count
-        while shortlist and len(self.shard.pool) > 4 * shortlist and len(self.actions) < goal:
+        # Scoring a row exactly for the shortlist costs as much as n passes over it do.
+        passes = max(1, len(acquisition.posteriors[0].rows) / count) if shortlist else 0
+        while shortlist and len(self.shard.pool) > 4 * passes * shortlist and len(self.actions) < goal:
             (rows,) = self.ranking(acquisition, shortlist)
             if not len(rows):
                 return

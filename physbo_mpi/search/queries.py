@@ -1,7 +1,5 @@
 """Questions to a policy's model. None changes a later pick, and only those that say so are collective."""
 
-import itertools
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +18,8 @@ from physbo_mpi.search.request import Streams
 
 class Queries(Core):
     """`xs` holds N candidates, written as the pool's own are. With several objectives, results gain a last axis."""
+
+    _scorings = 0
 
     def _model(self, predictors: Any = None, training: Variable | None = None) -> tuple[list[Any], Variable]:
         if training is None:
@@ -81,10 +81,6 @@ class Queries(Core):
     def get_num_dim(self) -> int:
         return len(self.domain.space.levels)
 
-    @cached_property
-    def _query_numbers(self) -> "itertools.count[int]":
-        return itertools.count(1)
-
     def _candidates(self, actions: Any, whole: bool) -> Array:
         """The compact rows of `actions`, or else of the unsearched candidates: all of them, or this rank's."""
         raise RuntimeError("a range policy has no candidates of its own; pass xs")
@@ -102,7 +98,8 @@ class Queries(Core):
     ) -> Array:
         if actions is not None and xs is not None:
             raise RuntimeError("pass either actions or xs, not both")
-        streams = Streams(self.seed ^ next(self._query_numbers), len(self.history))
+        self._scorings += 1  # each call draws a new Thompson sample
+        streams = Streams(self.seed ^ self._scorings, len(self.history))
         score = self.goal.resolve(mode, alpha, ucb_beta, streams)
         predictors, training = self._model(*model)
         pareto = pareto or (self.history.pareto if self.history.num_objectives else None)

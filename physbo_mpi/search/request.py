@@ -9,9 +9,12 @@ import numpy as np
 
 from physbo_mpi._variable import Variable
 from physbo_mpi.arrays import Array
+from physbo_mpi.blm._predictor import MAX_FEATURES
 from physbo_mpi.misc import SetConfig
 from physbo_mpi.parallel import Group
+from physbo_mpi.search.checks import check_count
 from physbo_mpi.search.history import History
+from physbo_mpi.search.pareto import Pareto
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class Request:
     fit: bool | None = None
     unify_method: Any = None
     optimizer: Any = None
+
+    def __post_init__(self) -> None:
+        if self.num_rand_basis is not None and check_count("num_rand_basis", self.num_rand_basis, 0) > MAX_FEATURES:
+            raise ValueError(f"num_rand_basis is limited to {MAX_FEATURES:,}, got {self.num_rand_basis}; 0 is exact")
 
 
 @dataclass(frozen=True)
@@ -56,3 +63,12 @@ class Turn:
     outcomes: Variable
     config: SetConfig
     group: Group
+
+    @property
+    def pareto(self) -> Pareto:
+        """The history's front, or that of the training data if the user has put others in their place."""
+        if len(self.training) == self.history.valid_mask.sum():
+            return self.history.pareto
+        pareto = Pareto(self.training.t.shape[1])
+        pareto.update_front(self.training.t)
+        return pareto

@@ -22,10 +22,9 @@ def write_archive(name: str | PathLike[str], arrays: Mapping[str, Any]) -> None:
 
 
 def read_archive(name: str | PathLike[str]) -> dict[str, Array]:
-    """The arrays in `name`, or in `name.npz`, which is where PHYSBO writes them."""
+    """The arrays in `name`, with or without `.npz`: PHYSBO adds that when it writes, and its scripts expect it."""
     path = Path(name)
-    if not path.exists() and Path(f"{path}.npz").exists():
-        path = Path(f"{path}.npz")
+    path = next(filter(Path.is_file, [path, Path(f"{path}.npz"), Path(str(path).removesuffix(".npz"))]), path)
     with path.open("rb") as file:
         if not zipfile.is_zipfile(file):
             raise StorageError(

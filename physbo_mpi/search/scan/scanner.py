@@ -13,10 +13,11 @@ from physbo_mpi.search.acquisition import Acquisition
 from physbo_mpi.search.scan.block import Block, capacity
 from physbo_mpi.search.scan.board import Board
 
-_BLOCK_ROWS = {"cpu": 1 << 15, "cuda": 1 << 21}
+_BLOCK_ROWS = {"cpu": 33_000, "cuda": 1 << 21}
 _WORKING_SHARE = 8
 """One part in this many of the budget is left for temporaries."""
-_FIRST_LOOK = 4
+_FIRST_LOOK = 60_000
+"""An exact call costs as much as reading this many numbers, so each scores at least that much."""
 _WORTH_COMPILING = 2e9
 """After this many streamed cosines, compiling a faster one pays."""
 _SHARP = 1e-5
@@ -108,17 +109,19 @@ class Scanner:
         self, acquisition: Acquisition, where: Filter, board: Board, maths: Arithmetic, patience: float
     ) -> bool:
         """Fill the board. Gives up, and returns False, rather than score more than `patience` rows exactly."""
+        cost = sum(model.rows.size + model.basis.size * model.kernel.height for model in acquisition.posteriors)
+        first = max(board.depth, min(8, _FIRST_LOOK // (cost * acquisition.columns)))
         for block in self._planned(acquisition, maths):
             bounds, tighten = acquisition.bounds(block)
             block.finish()
             bounds[:, where.closed(block.span)] = -np.inf
-            live, step = None, max(board.depth, -(-_FIRST_LOOK // acquisition.columns))
+            live, step = None, first
             while True:
                 contending = (bounds > maths.xp.asarray(board.floor)).any(axis=0).nonzero()[0]
                 if not len(contending):
                     break
                 live, bounds = contending if live is None else live[contending], bounds[:, contending]
-                if tighten and len(live) > 6 * step and board.floor[0, 0] > -np.inf:
+                if tighten and len(live) * cost > 2 * _FIRST_LOOK and board.floor[0, 0] > -np.inf:
                     bounds, tighten = maths.xp.asarray(tighten(live)), None
                     continue
                 best = _best_columns(bounds, step, maths)

@@ -15,12 +15,12 @@ from physbo_mpi import Variable, misc
 from physbo_mpi.gp.arithmetic import Arithmetic
 from physbo_mpi.gp.posterior import Posterior
 from physbo_mpi.search import discrete, discrete_multi, score, score_multi
-from physbo_mpi.search.formulas import Belief, Confidence, IfSuccessful, Improvement, Probability, log_gain
-from physbo_mpi.search.hypervolume import ExpectedGain, ProbableGain, Region
+from physbo_mpi.search.formulas import Belief, log_gain
 from physbo_mpi.search.scan.block import Block
 from physbo_mpi.search.scan.board import Board
 from physbo_mpi.search.scan.scanner import Scanner
 
+WEIGHTED = score_multi.WeightedUCB({"names": ["a", "b"], "directions": ["max", "min"], "weights": [0.4, 0.6]})
 PROBLEMS = pytest.mark.parametrize(
     ("name", "features", "noise", "memory"),
     [
@@ -117,7 +117,6 @@ def test_thompson_sampling(monkeypatch, name, features, noise, memory):
 @pytest.mark.parametrize("mode", ["EHVI", "HVPI", "UCB"])
 def test_scores_of_several_objectives(name, features, noise, memory, mode):
     policy, values = started(name, noise, several=True, memory=memory)
-    weighted = score_multi.WeightedUCB({"names": ["a", "b"], "directions": ["max", "min"], "weights": [0.4, 0.6]})
     Z = policy.test.X
 
     def reference(waiting, picks):
@@ -141,7 +140,7 @@ def test_scores_of_several_objectives(name, features, noise, memory, mode):
             rows, t = [*rows, row], np.vstack([t, mean[row]])
             pareto.update_front(np.maximum(mean[row], pareto.reference_min))
 
-    follow(policy, values, weighted if mode == "UCB" else mode, features, reference)
+    follow(policy, values, WEIGHTED if mode == "UCB" else mode, features, reference)
 
 
 @pytest.mark.parametrize(("features", "memory"), [(0, "1GiB"), (100, "1GiB"), (0, "1MiB")])
@@ -209,40 +208,44 @@ def test_block_bounds_never_fall_below_the_exact_scores(monkeypatch, name, featu
             assert tighten is None or (tighten(np.arange(size)) >= exact).all()
 
 
-@pytest.fixture(scope="module")
-def models():
-    policy, _ = started("numbers", 0.1, several=True)
-    policy.ask(1, "UCB")
-    return [predictor.posterior(policy.training, at) for at, predictor in enumerate(policy.predictor_list)]
-
-
-REGION = Region(np.array([[-1.0, 1.5], [0.3, 0.4], [1.2, -0.7]]), np.array([-2.0, -2.0]), np.array([50.0, 50.0]))
-FORMULAS = {
-    "EI": (Improvement(), 1),
-    "EI of two models": (Improvement(), 2),
-    "PI": (Probability(0.2), 1),
-    "UCB": (Confidence(2.0, (0.3, -0.7)), 2),
-    "lower bound": (Confidence(-1.0), 1),
-    "EI if successful": (IfSuccessful(Improvement(), -1.0), 2),
-    "EHVI": (ExpectedGain(REGION), 2),
-    "HVPI": (ProbableGain(REGION), 2),
+MODES = {
+    "default": (False, None),
+    "EI": (False, "EI"),
+    "PI": (False, "PI"),
+    "lower bound": (False, score.UpperConfidenceBound(-1.0)),
+    "default for two": (True, None),
+    "weighted UCB": (True, WEIGHTED),
+    "EHVI": (True, "EHVI"),
+    "HVPI": (True, "HVPI"),
 }
 
 
-@pytest.mark.parametrize("name", FORMULAS)
+@pytest.fixture(scope="module", params=MODES.values(), ids=MODES)
+def acquisitions(request):
+    """What a policy that has seen a failure maximises for the first and the second pick of a batch."""
+    several, mode = request.param
+    policy, values = started("numbers", 0.1, several)
+    policy.tell([0], values[[0]] * np.nan)
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        calls = watch(monkeypatch, Scanner, "top")
+        policy.ask(2, mode)
+    return calls[0][1], calls[-1][1]
+
+
 @given(seed=st.integers(0, 2**32), dtype=st.sampled_from([np.float32, np.float64]), slack=st.sampled_from([1e-5, 0.1]))
-def test_rough_and_tight_bounds_never_fall_below_the_score(models, name, seed, dtype, slack):
-    (formula, count), rng = FORMULAS[name], np.random.default_rng(seed)
+def test_rough_and_tight_bounds_never_fall_below_the_score(acquisitions, seed, dtype, slack):
+    rng = np.random.default_rng(seed)
+    formula, models = acquisitions[seed % 2].formula, acquisitions[seed % 2].posteriors
     exact, vague = [], []
-    for _ in range(count):
-        mean, variance = rng.uniform(-4, 4, (1, 200)), 10 ** rng.uniform(-12, 0, 200)
+    for model in models:
+        mean, variance = rng.uniform(-4, 4, (len(model.z), 200)), 10 ** rng.uniform(-12, 0, 200)
         errors = slack * rng.uniform(-0.8, 0.8, (2, 200))
         exact.append(Belief(mean, variance))
         vague.append(Belief(mean + errors[0], variance + errors[1], slack, slack))
-    scores = formula(models[:count], exact)
+    scores = formula(models, exact)
     rounded = [Belief(mean.astype(dtype), variance.astype(dtype), *slacks) for mean, variance, *slacks in vague]
-    assert (formula(models[:count], vague) >= scores - 1e-12).all()
-    assert (formula.rough(models[:count], rounded) >= scores).all()
+    assert (formula(models, vague) >= scores - 1e-12).all()
+    assert (formula.rough(models, rounded) >= scores).all()
 
 
 def test_log_ei_stays_accurate_where_ei_underflows():

@@ -20,6 +20,13 @@ def _literal(word: str) -> str:
     return word.replace("{", "{{").replace("}", "}}")
 
 
+def _checked(field: re.Match[str], columns: Sequence[str]) -> str:
+    try:
+        return field[0] if field[1] is None else f"{{{find_column(['id', *columns], field[1])}}}"
+    except ValueError as error:
+        raise ValueError(f"in the command, {error}. Write {{{{ and }}}} for plain braces") from None
+
+
 def _is_path(word: str) -> bool:
     """A bare word that happens to name a folder, such as `run`, is more likely a subcommand."""
     return os.path.isfile(word) or ("/" in word and os.path.isdir(word))
@@ -34,17 +41,14 @@ class Command:
     @classmethod
     def parse(cls, line: str, columns: Sequence[str]) -> "Command":
         """Split a line as a shell would. Files that it names become absolute, since it will run in another folder."""
+        fields = iter([_checked(match, columns) for match in _FIELD.finditer(line)])
         try:
-            words = shlex.split(line)
+            words = shlex.split(_FIELD.sub("\0", line))  # a column's name may hold spaces and quotes
         except ValueError as error:
             raise ValueError(f"the command cannot be split into words: {error}") from None
         if operators := _SHELL_WORDS.intersection(words):
             raise ValueError(f"the command has {min(operators)!r}, but is not run by a shell; put that in a script")
-        for name in (match[1] for word in words for match in _FIELD.finditer(word) if match[1] is not None):
-            try:
-                find_column(["id", *columns], name)
-            except ValueError as error:
-                raise ValueError(f"in the command, {error}. Write {{{{ and }}}} for plain braces") from None
+        words = [re.sub("\0", lambda _: next(fields), word) for word in words]
         program = words and (shutil.which(words[0]) or shutil.which(words[0], path="."))
         if not program:
             raise FileNotFoundError(f"the command's program {''.join(words[:1])!r} is missing, or is not executable")
@@ -67,7 +71,7 @@ class Command:
 
     def arguments(self, cells: Mapping[str, Any]) -> list[str]:
         def fill(match: re.Match[str]) -> str:
-            cell = match[0][0] if match[1] is None else cells[find_column(cells, match[1])]
+            cell = match[0][0] if match[1] is None else cells[match[1]]
             return "" if cell is None else str(cell)
 
         return [_FIELD.sub(fill, word) for word in self.words]

@@ -21,6 +21,7 @@ import pandas as pd
 from physbo_mpi.campaign.state import State
 
 PROGRAM = [sys.executable, "-m", "physbo_mpi"]
+MPIRUN = ["timeout", "-k", "5", "600", "mpirun", "-n", "2"]
 BUDGET = 40
 
 
@@ -90,7 +91,7 @@ def killed_runs(work, kills, launcher, budget=BUDGET):
 
 
 def kills(work, count):
-    for name, share, launcher in ("serial", count - count // 2, []), ("2 ranks", count // 2, ["mpirun", "-n", "2"]):
+    for name, share, launcher in ("serial", count - count // 2, []), ("2 ranks", count // 2, MPIRUN):
         (work / name).mkdir()
         lost, broken, different, campaigns = killed_runs(work / name, share, launcher)
         figure = f"{lost} results lost, {broken} restarts failed, {different} of {campaigns} histories differ"

@@ -112,6 +112,7 @@ def _survey(folder: Path, settings: Settings) -> Start:
         find_column(head, next(name for name in names if not find(head, name)))
     exclude = [*settings.exclude, *present, *_bookkeeping(head, present)]
     problem = open_problem(folder, settings := replace(settings, exclude=exclude, id_column=find(head, "id")))
+    problem.refuse_totals()
     for name in ("id", *forecast_names(names)):
         if find(names, name) or find(problem.inputs, name):
             raise ValueError(f"a campaign uses the column name {name!r} itself; rename or exclude that column")

@@ -25,7 +25,7 @@ _POLL_SECONDS = 0.005
 _GRACE_SECONDS = 3
 _TAIL_BYTES = 1 << 14
 _STOP_SIGNALS = (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT)
-_STOP_STATUSES = {status for number in _STOP_SIGNALS for status in (-number, 128 + number)}
+_STOP_STATUSES = {status for number in (*_STOP_SIGNALS, signal.SIGKILL) for status in (-number, 128 + number)}
 
 
 class Stopped(Exception):

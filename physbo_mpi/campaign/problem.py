@@ -13,12 +13,13 @@ from physbo_mpi.arrays import Array, spans
 from physbo_mpi.objectives import Objectives
 from physbo_mpi.parallel import Group
 from physbo_mpi.pool import Pool
-from physbo_mpi.pool.cells import find_column, numbers, text
+from physbo_mpi.pool.cells import find_column, numbers, refuse, text
 from physbo_mpi.search.domains import OnPool
 
 FAILED, UNMEASURED = "failed", "pending"
 _BLOCK_CELLS = 1 << 22
 _HEAD_ROWS = 5000
+_TOTAL = r"((grand )?totals?|sum|average|mean):?"
 
 
 def find(columns: Any, name: str) -> str | None:
@@ -84,6 +85,14 @@ class Problem:
         """The whole table in parts, indexed by row number."""
         for span in spans(len(self.pool), _BLOCK_CELLS // len(self.pool.describe())):
             yield self.pool.frame(np.arange(span.start, span.stop)).set_axis(pd.RangeIndex(span.start, span.stop))
+
+    def refuse_totals(self) -> None:
+        """A line of totals under a table would pass for its best candidate."""
+        rows = np.arange(max(0, len(self.pool) - _HEAD_ROWS), len(self.pool))
+        for _, column in self.pool.frame(rows).set_axis(rows).select_dtypes(exclude="number").items():
+            cells = text(column).str.lower()
+            total = cells.str.fullmatch(_TOTAL) & ~cells.duplicated(keep=False) & (rows == rows[-1])
+            refuse(column, total, "that looks like a line of totals, so delete it; if it is a candidate, move it up")
 
     def suspects(self) -> list[str]:
         """Numeric inputs that look like results: they follow an objective, or vary freely beside a full design."""

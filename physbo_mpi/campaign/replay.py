@@ -26,6 +26,7 @@ Summary = dict[str, Any]
 
 def _labels(problem: Problem) -> Array:
     """(N, k) labels, with the signs that make larger better. A failure is NaN throughout."""
+    problem.refuse_totals()
     parts = []
     for block in problem.blocks():
         columns = [block[find_column(block, name)] for name in problem.objectives.names]

@@ -101,8 +101,10 @@ class Results:
 
 
 def _agree(given: str, known: str) -> bool:
-    """A spreadsheet may have rounded a number to the digits that it showed."""
-    if not (re.fullmatch(NUMBER, given) and re.fullmatch(NUMBER, known)):
+    """A spreadsheet saves a number as it shows it: rounded, or in a format such as 1,500 or 5% that is not compared."""
+    if not re.fullmatch(NUMBER, known):
         return given.casefold() == known.casefold()
+    if not re.fullmatch(NUMBER, given):
+        return True
     digits = len(np.format_float_positional(float(given)).partition(".")[2])
     return math.isclose(float(given), float(known), rel_tol=5e-3, abs_tol=0.5001 * 10.0**-digits)

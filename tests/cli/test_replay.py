@@ -69,6 +69,12 @@ def test_a_missing_label_is_named_and_a_failed_one_is_not(cli, write, grid):
     assert replay(cli, write("grid.csv", grid[:12]), "--json").json["objectives"]["yield"]["regret"] == 0
 
 
+def test_a_line_of_totals_is_not_a_candidate(cli, write, grid):
+    name = write("grid.csv", [*grid, {"heat": 5400, "time": 300, "solvent": "Total", "yield": 9000}])
+    assert "row 120" in replay(cli, name, status=1).err
+    assert "totals" in cli("init", "lab", "--pool", name, "--objective", "yield:max", status=1).err
+
+
 def test_ranks_print_the_same_picks_once(cli, write, grid, launch):
     arguments = "replay", write("grid.csv", grid), "--objective", "yield:max", "--budget", 20, "--json"
     parallel, serial = json.loads(launch("-m", "physbo_mpi", *arguments, ranks=2).stdout), cli(*arguments).json

@@ -22,14 +22,14 @@ class Hyperprior:
 
     width: float = 0.35
     """For one input that spans 1. It grows with the root of the number of inputs."""
-    category_width: float = 0.7
+    category_width: float = 1.4
     shared: float = 0.8
     column: float = 0.8
     kind: float = 0.8
     level: float = 0.5
-    noise: float = 0.08
+    noise: float = 0.03
     noise_deviation: float = 1.2
-    scale_deviation: float = 0.5
+    scale_deviation: float = 0.3
     mean_deviation: float = 1.0
 
 

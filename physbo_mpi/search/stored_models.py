@@ -14,10 +14,11 @@ from physbo_mpi.search.score import built_in
 
 FIELDS = ("kind", "fit", "params", "limits")
 _COVARIANCES = (gp.cov.Gauss, gp.cov.Matern52, gp.cov.Tanimoto)
+_KERNELS = [cov.kernel_type for cov in _COVARIANCES]
 
 
 def storable(predictor: Any) -> bool:
-    return built_in(predictor) and type(predictor.model.prior.cov) in _COVARIANCES
+    return built_in(predictor) and predictor.model.prior.cov.kernel_type in _KERNELS
 
 
 def has_ard(predictor: KernelPredictor) -> bool:
@@ -27,7 +28,7 @@ def has_ard(predictor: KernelPredictor) -> bool:
 
 def kind_of(predictor: KernelPredictor) -> list[int]:
     prior = predictor.model.prior
-    linear, kernel = isinstance(predictor, blm.Predictor), _COVARIANCES.index(type(prior.cov))
+    linear, kernel = isinstance(predictor, blm.Predictor), _KERNELS.index(prior.cov.kernel_type)
     return [linear, kernel, prior.cov.ard, has_ard(predictor), prior.mean.num_params]
 
 

@@ -86,9 +86,9 @@ class Scanner:
         return self.shard.group.reduce(local, Board.merge)
 
     def parts(self) -> list[slice]:
-        """The shard in as few parts as the budget allows."""
+        """The shard in as few parts as the budget allows, with room for a score's own temporaries."""
         shard = self.shard
-        return spans(shard.stop, max(self._block_rows, self._room // (16 * len(shard.pool.names) + 128)), shard.start)
+        return spans(shard.stop, max(self._block_rows, self._room // (32 * len(shard.pool.names) + 1024)), shard.start)
 
     def _score_all(self, acquisition: Acquisition, where: Filter, board: Board) -> Board:
         self._blocks = {}

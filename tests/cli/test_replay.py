@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 
@@ -93,8 +94,11 @@ def test_the_demo_beats_random_picks(cli):
 )
 def test_real_pools(cli, data, name, objective):
     result = cli("replay", data / name, "--objective", objective, "--budget", 80, "--batch", 4, "--json").json
-    ours, random = (next(iter(side["objectives"].values())) for side in (result, result["random"]))
-    assert ours["recall"] > random["recall"]
+    column, direction = objective.split(":")
+    labels, entry = pd.read_csv(data / name)[column], result["objectives"][column]
+    assert entry["best"] == pytest.approx(labels[result["picks"]].agg(direction))
+    assert entry["regret"] == pytest.approx(abs(labels.agg(direction) - entry["best"]))
+    assert entry["rank_correlation"] > 0
 
 
 def test_sequences_are_compared_by_edit_distance(cli, write):

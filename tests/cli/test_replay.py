@@ -94,11 +94,13 @@ def test_the_demo_beats_random_picks(cli):
 )
 def test_real_pools(cli, data, name, objective):
     result = cli("replay", data / name, "--objective", objective, "--budget", 80, "--batch", 4, "--json").json
-    column, direction = objective.split(":")
+    (column, direction), top = objective.split(":"), result["candidates"] // 100
     labels, entry = pd.read_csv(data / name)[column], result["objectives"][column]
     assert entry["best"] == pytest.approx(labels[result["picks"]].agg(direction))
     assert entry["regret"] == pytest.approx(abs(labels.agg(direction) - entry["best"]))
-    assert entry["rank_correlation"] > 0
+    assert entry["recall"] == min(
+        1, (labels.rank(method="min", ascending=direction == "min")[result["picks"]] <= top).sum() / top
+    )
 
 
 def test_sequences_are_compared_by_edit_distance(cli, write):

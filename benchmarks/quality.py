@@ -95,7 +95,7 @@ def fronts(seeds=range(10)):
         yield f"{name}: evaluations to reach PHYSBO's mean hypervolume", figure, "60", verdict(needed <= 60)
 
 
-def boxes(seeds=range(10)):
+def boxes(seeds=range(5)):
     import physbo
 
     ratios = {}

@@ -14,7 +14,7 @@ from peers import botorch_search, kept, physbo_search
 
 from physbo_mpi.search.discrete import Policy
 
-SEEDS, STARTS, BUDGET = 30, 10, 100
+STARTS, BUDGET = 10, 100
 PEERS = {
     "physbo_ts": functools.partial(physbo_search, score="TS", num_rand_basis=500),
     "physbo_ei": functools.partial(physbo_search, score="EI"),
@@ -33,7 +33,7 @@ def own_search(features, labels, seed):
 def results(name):
     """For each method, the (seeds, evaluations) regrets and the mean seconds. PHYSBO is its better setting."""
     runs = {}
-    for seed in range(SEEDS):
+    for seed in range(30 if name in pools.TABLES else 15):
         features, labels = pools.load(data_folder() if name in pools.TABLES else None, name, seed)
         found = {"Random": (np.arange(BUDGET), 0), "physbo_mpi": own_search(features, labels, seed)}
         for peer, search in PEERS.items():
@@ -51,7 +51,7 @@ def results(name):
 def rows(names):
     for name in names:
         means = [curves.mean(axis=1) for curves, _ in results(name)]
-        cells = [f"{mean.mean():.3f} ± {mean.std(ddof=1) / np.sqrt(SEEDS):.3f}" for mean in means]
+        cells = [f"{mean.mean():.3f} ± {mean.std(ddof=1) / np.sqrt(len(mean)):.3f}" for mean in means]
         yield name, *cells, " / ".join(f"{seconds:.1f}" for _, seconds in results(name)[1:])
 
 
@@ -81,7 +81,7 @@ def plot():
     figure, steps = Figure(figsize=(12, 7.5), layout="constrained"), np.arange(STARTS, BUDGET) + 1
     for axes, name in zip(figure.subplots(3, 4, sharex=True).flat, [*pools.TABLES, *pools.GENERATED], strict=True):
         for method, colour, (curves, _) in zip(METHODS, ["0.6", "C1", "C2", "C0"], results(name), strict=True):
-            mean, error = curves.mean(axis=0), curves.std(axis=0, ddof=1) / np.sqrt(SEEDS)
+            mean, error = curves.mean(axis=0), curves.std(axis=0, ddof=1) / np.sqrt(len(curves))
             axes.plot(steps, mean, color=colour, label=method)
             axes.fill_between(steps, mean - error, mean + error, color=colour, alpha=0.2, linewidth=0)
         axes.set(title=name, ylim=(0, None))

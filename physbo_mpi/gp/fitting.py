@@ -20,16 +20,16 @@ class Hyperprior:
     sequences: identity, or one property) and a part of its own. So widths stay alike until the data separate them.
     """
 
-    width: float = 0.35
+    width: float = 0.25
     """For one input that spans 1. It grows with the root of the number of inputs."""
-    category_width: float = 1.4
-    shared: float = 0.8
-    column: float = 0.8
+    category_width: float = 1.0
+    shared: float = 0.3
+    column: float = 0.6
     kind: float = 0.8
-    level: float = 0.5
+    level: float = 0.1
     noise: float = 0.03
     noise_deviation: float = 1.2
-    scale_deviation: float = 0.3
+    scale_deviation: float = 0.2
     mean_deviation: float = 1.0
 
 

@@ -41,6 +41,7 @@ class Core:
     """
 
     goal_type: type[OneObjective]
+    _rng: tuple[int | None, Any] = (None, None)
 
     def __init__(
         self,
@@ -80,7 +81,7 @@ class Core:
         """Take over a stored state."""
         for record in records:
             ledger.apply(record)
-        self._ledger, self._returned = ledger, ledger.pending[:0]
+        self._ledger = ledger
         for name, part in self.goal.parts.items():
             part.restore(models, name)
         self._relearn()
@@ -125,6 +126,7 @@ class Core:
         """Reseed the search. As in PHYSBO, a policy made without `rng` also seeds NumPy's global stream."""
         if self._global_stream and isinstance(seed, int | np.integer):
             np.random.seed(seed)
+        self._rng = None, None
         self._use_seed(self.group.on_root(lambda: _seed(seed)))
 
     @property
@@ -133,14 +135,20 @@ class Core:
         return self._ledger.seed or 0
 
     @property
+    def rng(self) -> np.random.Generator:
+        """A generator for your own use, such as a simulator's noise. It follows the seed, and changes no pick."""
+        if self._rng[0] != self.seed:
+            self._rng = self.seed, Streams(self.seed, 0)("user")
+        return self._rng[1]
+
+    @property
     def history(self) -> History:
         return self._ledger.history
 
     @property
     def pending(self) -> Array:
         """The actions that were asked for and not yet told, in order."""
-        pending = self._ledger.pending
-        return self._ledger.without(pending, self._returned) if len(self._returned) else pending.copy()
+        return self._ledger.without(self._ledger.pending, self._ledger.returned).copy()
 
     def ask(
         self,
@@ -181,11 +189,11 @@ class Core:
         if optimizer is not None and self.domain.extent is None:
             warnings.warn("ignoring optimizer: every row of a pool is scored", stacklevel=2)
         request = Request(score, num_rand_basis, allowed, ard, ucb_beta, fit, unify_method, optimizer)
-        again = self.domain.among(self._returned, allowed)[: check_count("n", n, least=0)]
+        again = self.domain.among(self._ledger.returned, allowed)[: check_count("n", n, least=0)]
         new = self._choose(n - len(again), request)
         if len(new):
             self._commit({"event": "ask", "actions": new})
-        self._returned = self._ledger.without(self._returned, again)
+        self._ledger.reissue(again)
         return np.concatenate([again, new])
 
     def _choose(self, count: int, request: Request) -> Array:
@@ -228,11 +236,13 @@ class Core:
         """
 
         def checked() -> Record:
-            record: Record = dict(
-                zip(("event", "actions", "values"), ("tell", *self._checked(actions, values)), strict=True)
-            )
-            times = [*self._seconds, float(seconds or 0)] if np.ndim(seconds) == 0 else None
-            record["seconds"] = step_times(*seconds) if times is None else [sum(times), *times]
+            rows, results = self._checked(actions, values)
+            if not hasattr(seconds, "__len__"):
+                times = [*self._seconds, float(seconds or 0)]
+                times.insert(0, sum(times))
+            else:
+                times = step_times(*seconds)
+            record: Record = {"event": "tell", "actions": rows, "values": results, "seconds": times}
             if inputs is not None:
                 record["inputs"] = self.domain.encode(inputs)
                 if len(record["inputs"]) != len(record["actions"]) or not np.isfinite(record["inputs"]).all():
@@ -243,7 +253,6 @@ class Core:
         if len(record["actions"]):
             self._commit(record)
             self._seconds = [0.0, 0.0]
-            self._returned = self._ledger.without(self._returned, record["actions"])
             X = record["inputs"] if "inputs" in record else self.domain.rows(record["actions"])
             self._learn(X, record["values"])
 
@@ -262,7 +271,6 @@ class Core:
         if len(pending) - len(self._ledger.without(pending, actions)) != len(np.unique(actions, axis=0)):
             raise ValueError(f"not all of {actions.tolist()} are pending")
         self._commit({"event": "release", "actions": actions})
-        self._returned = self._ledger.without(self._returned, actions)
 
     def correct(self, index: int, values: Any) -> None:
         """Replace the result at position `index` of the history. A journal keeps the old value too."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from physbo_mpi._variable import Variable
 from physbo_mpi.arrays import Array
+from physbo_mpi.gp.fitting import Hyperprior
 from physbo_mpi.gp.posterior import Posterior
 from physbo_mpi.misc import SetConfig
 from physbo_mpi.pool import Space
@@ -19,6 +20,8 @@ from physbo_mpi.search.pareto import Pareto
 from physbo_mpi.search.request import Turn
 from physbo_mpi.search.warp import Warp
 
+BOLD = Hyperprior(width=0.35, category_width=1.4, shared=0.8, column=0.8, level=0.5, scale_deviation=0.3)
+"""Looser priors and longer widths than the plain model's. They find optima sooner, but give too narrow intervals."""
 SHORTLIST_FROM = 16
 """From this batch size, picks come from a shortlist."""
 GREEDY_UP_TO = 256
@@ -33,7 +36,7 @@ class DefaultSearch:
     """EI on a warped objective, or EHVI for several, steered away from failures."""
 
     def __init__(self, space: Space, config: SetConfig) -> None:
-        self.warped, self.success = Models(space, config), Models(space, config)
+        self.warped, self.success = Models(space, config, BOLD), Models(space, config)
         self._warp: tuple[bytes, Warp] | None = None
 
     def improve(self, turn: Turn) -> Callable[[Picks], None]:

@@ -18,6 +18,8 @@ class Ledger:
 
     Attributes
     ----------
+    returned : array
+        Pending actions whose evaluation raised, and which the next ask offers again. The journal does not know this.
     inputs : dict
         By position in the history, inputs that were recorded in place of an action's own.
     replaced : list
@@ -28,6 +30,7 @@ class Ledger:
         self.history, self.extent = history, extent
         self.seed: int | None = None
         self.pending: Array = history.chosen_actions[:0].copy()
+        self.returned = self.pending
         self.inputs: dict[int, Array] = {}
         self.replaced: list[tuple[Array, Array]] = []
 
@@ -50,15 +53,22 @@ class Ledger:
             case "ask":
                 self.pending = np.concatenate([self.pending, actions])
             case "release":
-                self.pending = self.without(self.pending, actions)
+                self._settle(actions)
             case "tell":
                 self.inputs.update(enumerate(np.asarray(record.get("inputs", ())), len(self.history)))
                 self.history.write(record["values"], actions, *record["seconds"])
-                self.pending = self.without(self.pending, actions)
+                self._settle(actions)
             case "correct":
                 index, history = record["index"], self.history
                 self.replaced.append((history.chosen_actions[index], history.fx[index].copy()))
                 history.correct(index, record["values"])
+
+    def _settle(self, actions: Array) -> None:
+        self.pending = self.without(self.pending, actions)
+        self.reissue(actions)
+
+    def reissue(self, actions: Array) -> None:
+        self.returned = self.without(self.returned, actions)
 
     def without(self, waiting: Array, actions: Array) -> Array:
         """`waiting`, less those that `actions` settle."""

@@ -1,20 +1,20 @@
 """The one loop: ask, evaluate, tell."""
 
 import copy
-import itertools
+import sys
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from functools import cached_property, partial
+from concurrent.futures import Executor
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from physbo_mpi.arrays import Array
-from physbo_mpi.parallel import Group
 from physbo_mpi.search.checks import check_count
 from physbo_mpi.search.core import Core
+from physbo_mpi.search.evaluators import Flights, Teams
 from physbo_mpi.search.history import History, as_results
 
 Simulator = Callable[..., Any]
@@ -80,7 +80,7 @@ class Loop(Core):
         def ask(count: int) -> Array:
             if interrupted:  # a batch of their own, as they were before
                 actions = np.array([interrupted.popleft() for _ in range(min(count, len(interrupted)))])
-                self._returned = self._ledger.without(self._returned, actions)
+                self._ledger.reissue(actions)
                 return actions
             actions = self.ask(count, **options)
             if on_ask and len(actions):
@@ -92,10 +92,10 @@ class Loop(Core):
             return self.group.on_root(lambda: bool(on_tell and on_tell(history.chosen_actions[step], history.fx[step])))
 
         if asynchronous:
-            self._run_asynchronously(simulator, budget, batch, executor, ask, told)
+            self._keep_flying(Flights(self.group, simulator, self._one_result, executor), budget, batch, ask, told)
             return self.export_history()
         while (done := len(self.history)) < budget and len(actions := ask(min(batch, budget - done))):
-            self._evaluate(simulator, actions, group_size or int(spread), group_size is not None)
+            self._evaluate(simulator, actions, spread, group_size)
             if on_tell and told(slice(done, None)):
                 break
         return self.export_history()
@@ -103,24 +103,30 @@ class Loop(Core):
     def export_history(self) -> History:
         return copy.deepcopy(self.history)
 
-    def _simulate(self, simulator: Simulator, actions: Array, *comm: Any) -> Array:
-        return as_results(simulator(actions.copy(), *comm), len(actions), self.history.num_objectives)
+    def _one_result(self, outcome: Any) -> Array:
+        return as_results(outcome, 1, self.history.num_objectives)[0]
 
-    def _evaluate(self, simulator: Simulator, actions: Array, team: int = 0, with_comm: bool = False) -> None:
+    def _evaluate(self, simulator: Simulator, actions: Array, spread: bool = False, size: int | None = None) -> None:
         """Evaluate a batch on rank 0, or by teams of ranks, and tell it in its own order."""
         arrived, start = self._arrived, time.perf_counter()
         missing = actions[[action.tobytes() not in arrived for action in actions]] if arrived else actions
+
+        def at_once() -> Array:
+            return as_results(simulator(missing.copy()), len(missing), self.history.num_objectives)
+
         try:
-            if len(missing) and team:
-                self._spread(simulator, missing, team, with_comm)
+            if spread or size is not None:
+                teams = Teams(self.group, simulator, self._one_result)
+                arrived |= teams.evaluate(missing, size, self.checkpoint.keep_arrival if self.checkpoint else None)
+                teams.raise_errors()
             elif len(missing):
-                values = self.group.on_root(partial(self._simulate, simulator, missing))
-                arrived.update(zip(map(np.ndarray.tobytes, missing[:, None]), values, strict=True))
+                arrived.update(zip((action.tobytes() for action in missing), self.group.on_root(at_once), strict=True))
         finally:
             self._tell_arrived(actions, time.perf_counter() - start)
 
     def _tell_arrived(self, actions: Array, seconds: float) -> None:
-        self._returned = np.concatenate([actions, self._returned])
+        """Tell those of the actions that have a result. The others will be offered again."""
+        self._ledger.returned = np.concatenate([actions, self._ledger.returned])
         keys = [action.tobytes() for action in actions]
         if known := [at for at, key in enumerate(keys) if key in self._arrived]:
             self.tell(actions[known], [self._arrived[keys[at]] for at in known], seconds=seconds)
@@ -129,94 +135,34 @@ class Loop(Core):
             if self.checkpoint and not self._arrived:
                 self.group.on_root(self.checkpoint.clear_arrivals)
 
-    def _spread(self, simulator: Simulator, actions: Array, ranks: int, with_comm: bool) -> None:
-        """Each result is stored as it arrives. An error costs that one result, and is raised once the rest are in."""
-        results: dict[bytes, Array] = {}
-        errors: list[BaseException] = []
-
-        def evaluate(action: Array, team: Group) -> None:
-            arguments = (team.comm,) if with_comm else ()
-            outcome = team.together(lambda: simulator(action.copy(), *arguments), communicates=True)
-            if team.rank == 0:
-                values = results[action.tobytes()] = as_results(outcome, 1, self.history.num_objectives)[0]
-                if self.checkpoint:
-                    self.checkpoint.keep_arrival(action.tobytes(), values)
-
-        def fail() -> None:
-            if errors:
-                raise errors[0]
-
-        with self.group.teams(ranks if with_comm else None) as (index, count, team):
-            for action in actions[index::count, None]:
-                try:
-                    evaluate(action, team)
-                except BaseException as error:
-                    errors.append(error)
-                    if not isinstance(error, Exception):
-                        break
-        self._arrived.update(self.group.reduce(lambda: results, dict.__or__))
-        self.group.together(fail)
-
-    def _run_asynchronously(
-        self,
-        simulator: Simulator,
-        budget: int,
-        slots: int,
-        executor: Any,
-        ask: Callable[[int], Array],
-        told: Callable[[slice], bool],
+    def _keep_flying(
+        self, flights: Flights, budget: int, slots: int, ask: Callable[[int], Array], told: Callable[[slice], bool]
     ) -> None:
-        flying: dict[int, tuple[Array, float]] = {}
-        futures: dict[Future[Any], int] = {}  # on rank 0 only, as are the errors
-        errors: list[BaseException] = []
-        tickets = itertools.count()
-
-        def submit(ticket: int, action: Array) -> None:
-            futures[executor.submit(simulator, action.copy())] = ticket
-
-        def landed(timeout: float | None) -> dict[int, Array | None]:
-            results: dict[int, Array | None] = {}
-            for future in sorted(wait(futures, timeout, FIRST_COMPLETED).done, key=futures.__getitem__):
-                ticket = futures.pop(future)
-                try:
-                    results[ticket] = as_results(future.result(), 1, self.history.num_objectives)[0]
-                except BaseException as error:
-                    results[ticket] = None
-                    errors.append(error)
-            return results
-
-        def collect(timeout: float | None = None) -> bool:
-            """Tell what has landed, and say whether to stop."""
-            results, stop = self.group.on_root(partial(landed, timeout)), False
-            self._arrived.update({flying[at][0].tobytes(): t for at, t in results.items() if t is not None})
-            for ticket, values in results.items():
-                action, start = flying.pop(ticket)
-                self._tell_arrived(action, time.perf_counter() - start)
-                stop |= values is None or told(slice(-1, None))
-            return stop
-
-        def fail() -> None:
-            if errors:
-                raise errors[0]
-
         def fill() -> None:
-            while (free := min(slots, budget - len(self.history)) - len(flying)) > 0 and len(actions := ask(free)):
+            while (free := min(slots, budget - len(self.history)) - len(flights)) > 0 and len(actions := ask(free)):
                 for action in actions[:, None]:
                     if action.tobytes() in self._arrived:
                         self._tell_arrived(action, 0.0)
                     else:
-                        self.group.on_root(partial(submit, ticket := next(tickets), action))
-                        flying[ticket] = action, time.perf_counter()
+                        flights.start(action)
+
+        def collect(timeout: float | None = None) -> bool:
+            """Tell what has landed, and say whether to stop."""
+            landed, stop = flights.landed(timeout), False
+            self._arrived.update({action.tobytes(): values for action, values, _ in landed if values is not None})
+            for action, values, seconds in landed:
+                self._tell_arrived(action, seconds)
+                stop |= values is None or told(slice(-1, None))
+            return stop
 
         try:
             fill()
-            while flying and not collect():
+            while flights and not collect():
                 fill()
         except KeyboardInterrupt:
             collect(timeout=0)
-            flying.clear()
             raise
         finally:
-            while flying:
+            while flights and not isinstance(sys.exception(), KeyboardInterrupt):
                 collect()
-        self.group.on_root(fail)
+        flights.raise_errors()

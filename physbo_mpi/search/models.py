@@ -10,7 +10,7 @@ from physbo_mpi import blm, gp
 from physbo_mpi._variable import Variable
 from physbo_mpi.arrays import Array
 from physbo_mpi.gp._predictor import KernelPredictor
-from physbo_mpi.gp.fitting import TIED
+from physbo_mpi.gp.fitting import TIED, Hyperprior
 from physbo_mpi.gp.posterior import Posterior
 from physbo_mpi.misc import SetConfig
 from physbo_mpi.parallel import Group
@@ -46,8 +46,8 @@ class Models:
         There has been a fit since this was last cleared.
     """
 
-    def __init__(self, space: Space, config: SetConfig) -> None:
-        self.space, self.config = space, config
+    def __init__(self, space: Space, config: SetConfig, hyperprior: Hyperprior | None = None) -> None:
+        self.space, self.config, self.hyperprior = space, config, hyperprior or Hyperprior()
         self.predictors: list[Any] = []
         self.fitted, self.assigned, self.held, self.unsaved = 0, False, False, False
         self.num_basis: int | None = None
@@ -144,8 +144,7 @@ class Models:
         cov = gp.cov.Tanimoto if self.space.counts else gp.cov.Gauss if features else gp.cov.Matern52
         model = gp.Model(gp.lik.Gauss(), gp.mean.Const(), cov(ard=not self.space.counts))
         model.space = self.space
-        if not self.ard:  # one width for the scaled inputs, so a width in the user's units for each
-            model.hyperprior = TIED
+        model.hyperprior = self.hyperprior if self.ard else TIED
         return kind(self.config, model)
 
     def length_scales(self, predictor: KernelPredictor) -> Array:

@@ -14,10 +14,10 @@ from physbo_mpi.parallel import Group, one_thread
 from physbo_mpi.pool import Pool, Shard, Space
 from physbo_mpi.pool.numbers import ArrayPool
 from physbo_mpi.search.acquisition import Acquisition, FromSamples
+from physbo_mpi.search.covering import candidates_for, spread_out
 from physbo_mpi.search.domain import Domain, Picks
 from physbo_mpi.search.request import Turn
 from physbo_mpi.search.scan.scanner import Filter, Scanner
-from physbo_mpi.search.spread import candidates_for, spread_out
 
 _SMALL_POOL_MEMORY = 1 << 28
 

@@ -1,4 +1,7 @@
+import sys
+
 import numpy as np
+import pretend_cupy
 import pytest
 from numpy.testing import assert_array_equal
 from searching import DISCRETE, DISCRETE_MULTI, landscape, steps
@@ -20,11 +23,18 @@ def test_cuda_without_a_gpu_is_a_clear_error_before_anything_is_written(tmp_path
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.skipif(not has_gpu(), reason="needs a GPU and CuPy")
+@pytest.fixture(params=["real", "pretend"])
+def cupy(request, monkeypatch):
+    if request.param == "pretend":
+        monkeypatch.setitem(sys.modules, "cupy", pretend_cupy)
+    elif not has_gpu():
+        pytest.skip("needs a GPU and CuPy")
+
+
 @pytest.mark.parametrize(("name", "features"), [("numbers", 0), ("numbers", 200), ("sequences", 0), ("molecules", 60)])
 @pytest.mark.parametrize("kind", [DISCRETE, DISCRETE_MULTI], ids=str)
 @pytest.mark.parametrize("memory", ["1GiB", "1MiB"])
-def test_a_gpu_picks_what_the_cpu_does(name, features, kind, memory):
+def test_a_gpu_picks_what_the_cpu_does(cupy, name, features, kind, memory):
     pool, values = landscape(name)
     values = values[:, slice(None) if kind.several else 0].copy()
     values[::11] = np.nan

@@ -1,6 +1,7 @@
 """One pass over a shard, and the allreduce that ends it."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from physbo_mpi.arrays import Array, spans
 from physbo_mpi.gp.arithmetic import Arithmetic, for_device
 from physbo_mpi.gp.features import Waves
+from physbo_mpi.parallel import one_thread
 from physbo_mpi.pool import Shard
 from physbo_mpi.search.acquisition import Acquisition
 from physbo_mpi.search.scan.block import Block, capacity
@@ -18,6 +20,7 @@ _WORKING_SHARE = 8
 """One part in this many of the budget is left for temporaries."""
 _FIRST_LOOK = 60_000
 """An exact call costs as much as reading this many numbers, so each scores at least that much."""
+_WORTH_THREADS = 10_000
 _WORTH_COMPILING = 2e9
 """After this many streamed cosines, compiling a faster one pays."""
 _SHARP = 1e-5
@@ -83,7 +86,8 @@ class Scanner:
             self._screen(acquisition, where, board, self._double, np.inf)
             return board
 
-        return self.shard.group.reduce(local, Board.merge)
+        with one_thread() if len(self.shard) < _WORTH_THREADS else nullcontext():
+            return self.shard.group.reduce(local, Board.merge)
 
     def parts(self) -> list[slice]:
         """The shard in as few parts as the budget allows, with room for a score's own temporaries."""

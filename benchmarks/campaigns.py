@@ -1,11 +1,10 @@
-"""How campaigns stand up to kills, and how quick they are: `python benchmarks/campaigns.py [--kills 200]`.
+"""How campaigns stand up to kills, and how quick they are: `python benchmarks/campaigns.py [CASE ...]`.
 
-Prints a Markdown table. Half of the kills hit two ranks, started with the `mpirun` on the path.
+Half of the kills hit two ranks, started with the `mpirun` on the path.
 """
 
-import argparse
 import contextlib
-import itertools
+import functools
 import json
 import os
 import signal
@@ -17,12 +16,22 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from common import main, verdict
 
 from physbo_mpi.campaign.state import State
 
 PROGRAM = [sys.executable, "-m", "physbo_mpi"]
 MPIRUN = ["timeout", "-k", "5", "600", "mpirun", "-n", "2"]
 BUDGET = 40
+
+
+def in_a_folder(case):
+    @functools.wraps(case)
+    def rows():
+        with tempfile.TemporaryDirectory() as name:
+            yield from case(Path(name))
+
+    return rows
 
 
 def call(*arguments):
@@ -90,15 +99,22 @@ def killed_runs(work, kills, launcher, budget=BUDGET):
     return lost, broken, different, campaigns
 
 
-def kills(work, count):
+@in_a_folder
+def kills(work, count=200):
     for name, share, launcher in ("serial", count - count // 2, []), ("2 ranks", count // 2, MPIRUN):
         (work / name).mkdir()
         lost, broken, different, campaigns = killed_runs(work / name, share, launcher)
         figure = f"{lost} results lost, {broken} restarts failed, {different} of {campaigns} histories differ"
-        yield f"{share} SIGKILLs at random moments, {name}", figure, "none of each", not lost + broken + different
+        yield (
+            f"{share} SIGKILLs at random moments, {name}",
+            figure,
+            "none of each",
+            verdict(not lost + broken + different),
+        )
 
 
-def occupancy(work, rows, budget, workers=8):
+@in_a_folder
+def occupancy(work, rows=100_000, budget=200, workers=8):
     naps = np.random.default_rng(2).uniform(0.5, 5, rows).round(2)
     call("init", work / "busy", *write_pool(work / "busy.csv", rows, 8, nap=naps))
     command = """sh -c 'sleep "$0"; echo "$1"' {nap} {truth}"""
@@ -108,33 +124,17 @@ def occupancy(work, rows, budget, workers=8):
     ends = starts + [json.loads(path.read_text())["nap"] for path in inputs]
     busy = (np.minimum(ends, starts.max()) - starts).sum() / (workers * np.ptp(starts))
     case = f"{workers} workers, {budget} evaluations of 0.5 to 5 s, N = {rows:,}"
-    yield case, f"{busy:.1%} busy", "at least 95%, until the last one starts", busy >= 0.95
+    yield case, f"{busy:.1%} busy", "at least 95%, until the last one starts", verdict(busy >= 0.95)
 
 
-def commands(work, rows):
+@in_a_folder
+def commands(work, rows=150_000):
     call("init", work / "lab", *write_pool(work / "lab.csv", rows, 16, measured=400))
     taken = call("ask", work / "lab", "-n", 96)
-    yield f"`ask -n 96` on {rows:,} x 16 with 400 results", f"{taken:.1f} s", "under 5 s", taken < 5
+    yield f"`ask -n 96` on {rows:,} x 16 with 400 results", f"{taken:.1f} s", "under 5 s", verdict(taken < 5)
     taken = min(call("status", work / "lab") for _ in range(3))
-    yield "`status` of that campaign", f"{taken:.2f} s", "under 1 s", taken < 1
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=200, help="how many SIGKILLs in all")
-    parser.add_argument("--evaluations", type=int, default=200, help="how many the 8 workers do; more than 8")
-    parser.add_argument("--scale", type=float, default=1, help="a factor on the sizes of the timed pools")
-    given = parser.parse_args()
-    print("| Case | Measured | Target | Result |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as name:
-        work = Path(name)
-        for case, figure, target, met in itertools.chain(
-            commands(work, int(150_000 * given.scale)),
-            occupancy(work, int(100_000 * given.scale), given.evaluations),
-            kills(work, given.kills),
-        ):
-            print(f"| {case} | {figure} | {target} | {'met' if met else 'missed'} |", flush=True)
+    yield "`status` of that campaign", f"{taken:.2f} s", "under 1 s", verdict(taken < 1)
 
 
 if __name__ == "__main__":
-    main()
+    main(["Case", "Measured", "Target", ""], [commands, occupancy, kills])

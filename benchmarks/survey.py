@@ -35,24 +35,28 @@ def fitted(library, X, y, n=100, **options):
 
 
 def new_rounds():
-    """A new policy, a fit and one batch."""
-    for case, (rows, d, n, objectives), options, peer in [
-        ("EI; N = 200, d = 2, n = 10", (200, 2, 10, None), {"score": "EI"}, True),
-        ("as NIMO does: TS, m = 1,000; N = 5,000, d = 6, n = 30", (5000, 6, 30, None), {"score": "TS", "num_rand_basis": 1000}, True),
-        ("EI; d = 500, N = 10,000", (10_000, 500, 100, None), {"score": "EI"}, True),
-        ("EI; n = 1,000, N = 10,000", (10_000, 8, 1000, None), {"score": "EI"}, True),
-        ("exact EI; n = 5,000, N = 10,000", (10_000, 8, 5000, None), {"score": "EI", "num_rand_basis": 0}, True),
-        ("TS, m = 500; n = 5,000, N = 10,000", (10_000, 8, 5000, None), {"score": "TS", "num_rand_basis": 500}, True),
-        ("EI, batch of 96; N = 1,000, n = 50", (1000, 8, 50, None), {"score": "EI", "num_search_each_probe": 96}, True),
-        ("HVPI, 4 objectives; N = 2,000, n = 30", (2000, 8, 30, 4), {"score": "HVPI"}, True),
-        ("TS, 4 objectives, m = 500; N = 10,000", (10_000, 8, 100, 4), {"score": "TS", "num_rand_basis": 500}, True),
-        ("default, 4 objectives, batch of 8; N = 100,000", (100_000, 8, 100, 4), {"num_search_each_probe": 8}, False),
-        ("default, batch of 96; N = 100,000", (100_000, 8, 100, None), {"num_search_each_probe": 96}, False),
-        ("default, batch of 1,000; N = 100,000", (100_000, 8, 100, None), {"num_search_each_probe": 1000}, False),
-        ("EI, batch of 1,000; N = 100,000", (100_000, 8, 100, None), {"score": "EI", "num_search_each_probe": 1000}, False),
-        ("TS, batch of 1,000; N = 100,000", (100_000, 8, 100, None), {"score": "TS", "num_search_each_probe": 1000}, False),
-        ("a user's score, batch of 4; N = 100,000", (100_000, 8, 100, None), {"score": optimism, "num_search_each_probe": 4}, False),
-    ]:  # fmt: skip
+    """A new policy, a fit and one batch, as NIMO makes them for each round."""
+    for rows, d, n, objectives, score, features, batch, peer in [
+        (200, 2, 10, None, "EI", 0, 1, True),
+        (5000, 6, 30, None, "TS", 1000, 1, True),
+        (10_000, 500, 100, None, "EI", 0, 1, True),
+        (10_000, 8, 1000, None, "EI", 0, 1, True),
+        (10_000, 8, 5000, None, "EI", 0, 1, True),
+        (10_000, 8, 5000, None, "TS", 500, 1, True),
+        (1000, 8, 50, None, "EI", 0, 96, True),
+        (2000, 8, 30, 4, "HVPI", 0, 1, True),
+        (10_000, 8, 100, 4, "TS", 500, 1, True),
+        (100_000, 8, 100, 4, None, 0, 8, False),
+        (100_000, 8, 100, None, None, 0, 96, False),
+        (100_000, 8, 100, None, None, 0, 1000, False),
+        (100_000, 8, 100, None, "EI", 0, 1000, False),
+        (100_000, 8, 100, None, "TS", 0, 1000, False),
+        (100_000, 8, 100, None, a_users_score, 0, 4, False),
+    ]:
+        options = {"score": score, "num_rand_basis": features, "num_search_each_probe": batch}
+        sizes = {"N": rows, "d": d, "n": n, "k": objectives, "m": features, "q": batch}
+        name = getattr(score, "__name__", score or "default").replace("_", " ")
+        case = f"{name}; " + ", ".join(f"{letter} = {size:,}" for letter, size in sizes.items() if size)
         X, y = problem(rows, d, objectives)
 
         def prepare(library, X=X, y=y, n=n, options=options):
@@ -61,7 +65,7 @@ def new_rounds():
         yield race(f"New policy, fit and ask: {case}", prepare, peer)
 
 
-def optimism(predictor, training, test):
+def a_users_score(predictor, training, test):
     return predictor.get_post_fmean(training, test) + 2 * np.sqrt(predictor.get_post_fcov(training, test))
 
 

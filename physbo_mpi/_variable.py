@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from physbo_mpi.arrays import Array, Growing
-from physbo_mpi.storage.archive import read_archive, write_archive
+from physbo_mpi.storage.archive import read_archive, with_suffix, write_archive
 
 
 class Variable:
@@ -50,7 +50,9 @@ class Variable:
         self.X, self.t, self.Z = rest.X, rest.t, rest.Z
 
     def save(self, file_name: str | PathLike[str]) -> None:
-        write_archive(file_name, {name: getattr(self, name) for name in "XtZ" if getattr(self, name) is not None})
+        write_archive(
+            with_suffix(file_name), {name: getattr(self, name) for name in "XtZ" if getattr(self, name) is not None}
+        )
 
     def load(self, file_name: str | PathLike[str]) -> None:
         """Read a file from `save`, or PHYSBO's training `.npz`."""

@@ -19,8 +19,7 @@ from physbo_mpi.campaign.sheets import Results, forecast_names, order_form
 from physbo_mpi.parallel import Group
 from physbo_mpi.pool import Pool
 from physbo_mpi.pool.cells import refuse, text
-
-_LEAST_TO_PREDICT = 3
+from physbo_mpi.search.core import LEAST_TO_FIT
 
 
 def open_problem(folder: Path, settings: Settings) -> Problem:
@@ -76,7 +75,7 @@ class Campaign:
             return
         (ids, cells), start = self._describe(rows), time.perf_counter()
         record = {"event": event, "rows": rows.tolist(), "ids": ids, "columns": self.columns, "cells": cells}
-        if event != "told" and len(self.policy.training) >= _LEAST_TO_PREDICT:
+        if event != "told" and len(self.policy.training) >= LEAST_TO_FIT:
             forecast = self.policy.predict(Variable(self.pool.read(rows)))
             mean, deviation = (part.reshape(len(rows), -1) for part in forecast)
             record |= {"mean": (mean * self.objectives.signs).tolist(), "deviation": deviation.tolist()}
@@ -116,6 +115,7 @@ class Campaign:
             results, history = Results.read(path, self.objectives.names), self.policy.history
             ids = results.ids()
             rows = self._rows(ids)
+            rows[rows < 0] = self._rows(ids[rows < 0].str.replace(r"[.,]0+$", "", regex=True))  # 12 saved as 12.0
             refuse(ids, rows < 0, "the pool has no row with that id")
             if len(rows):
                 results.check_inputs(self.pool.frame(rows).to_dict("records"), self.problem.inputs)

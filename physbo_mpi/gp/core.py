@@ -50,7 +50,7 @@ class Model:
         self.lik, self.prior, self.inf = lik, SimpleNamespace(mean=mean, cov=cov), inf
         self.space: Space | None = None
         self.hyperprior = Hyperprior()
-        self._prepared: tuple[Array, Array, Array, ExactPosterior] | None = None
+        self._prepared: tuple[Array, Array, Array, ExactPosterior | None] | None = None
 
     @classmethod
     def create_default(cls, ard: bool = False, num_dim: int | None = None) -> "Model":
@@ -162,11 +162,17 @@ class Model:
         model, (X, t) = self._at(params), checked(X, t)
         self._prepared = X.copy(), t.copy(), model.params, ExactPosterior(*model.frozen(X), X, t)
 
+    def prepare_later(self, X: Array, t: Array) -> None:
+        """`prepare`, with the work left to the first prediction."""
+        self._prepared = X, t, self.params, None
+
     def _posterior(self, X: Array, params: Any) -> ExactPosterior:
         if self._prepared is None or not np.array_equal(X, self._prepared[0]):
             raise RuntimeError("call prepare(X, t) with this training input before predicting")
         X, t, prepared_params, posterior = self._prepared
         if params is None or np.array_equal(params, prepared_params):
+            posterior = posterior or ExactPosterior(*self.frozen(X), X, t)
+            self._prepared = X, t, prepared_params, posterior
             return posterior
         return ExactPosterior(*self._at(params).frozen(X), X, t)
 

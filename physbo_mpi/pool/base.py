@@ -45,7 +45,8 @@ class Pool(ABC):
 
     def encode(self, candidates: Any) -> Array:
         """(B, d) compact rows for candidates written as the pool's own were. They need not be in the pool."""
-        X = np.atleast_2d(np.asarray(candidates, float))
+        X = np.asarray(candidates, float)
+        X = X.reshape(-1, 1) if X.ndim < 2 and len(self.names) == 1 else np.atleast_2d(X)
         if X.ndim != 2 or X.shape[1] != len(self.names):
             raise ValueError(f"expected rows of {len(self.names)} columns, got an array of shape {X.shape}")
         return X

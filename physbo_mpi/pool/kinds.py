@@ -57,6 +57,10 @@ def _kind(values: pd.Series) -> str:
         return "empty"
     if values.dtype.kind in "fiu":
         return "number"
+    if values.dtype.kind == "m":
+        raise ValueError(
+            f"column {values.name!r} holds durations; give it as a number (.dt.total_seconds()), or exclude it"
+        )
     cells = text(values)
     if not isinstance(values.dtype, pd.CategoricalDtype) and mostly_numbers(cells):
         return "number"

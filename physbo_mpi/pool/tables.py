@@ -175,11 +175,14 @@ def split_cells(content: str, separator: str, header: Header, path: str | PathLi
 def typed(cells: pd.DataFrame) -> pd.DataFrame:
     """A table of text with its numeric columns as numbers, whether they have decimal points or decimal commas."""
     columns = {name: _as_numbers(cells[name]) for name in cells}
-    texts = {name: column for name, column in columns.items() if column.dtype.kind == "O"}
+    ids = [name for name in cells if name.casefold() == "id"]  # 1.10 is not 1.1, and 2E3 is a well
+    columns |= {name: cells[name] for name in ids if columns[name].dtype.kind == "f"}
+    data = [name for name in cells if name not in ids]
+    texts = {name: column for name, column in columns.items() if column.dtype.kind == "O" and name not in ids}
     unread = [name for name, column in texts.items() if mostly_numbers(column[column.str.contains(r"^\W*\d")])]
     commas = any(_marks_decimals(cells[name], _COMMA_NUMBER) for name in unread)
-    only_commas = commas and not any(_marks_decimals(cells[name], r"[-+]?\d*\.\d+") for name in cells)
-    for name in cells if only_commas else ():
+    only_commas = commas and not any(_marks_decimals(cells[name], r"[-+]?\d*\.\d+") for name in data)
+    for name in data if only_commas else ():
         unclear = cells[name].str.fullmatch(_THOUSANDS) & cells[name].str.contains(".", regex=False)
         refuse(cells[name], unclear, "the table has decimal commas, so write it with a comma or with no point")
     for name in unread:

@@ -25,7 +25,7 @@ class Acquisition(ABC):
     columns = 1
     logarithmic = False
     posteriors: Sequence[Posterior] = ()
-    """The models whose block maths bounds the scores. With none, every row is scored."""
+    """The models whose block maths bounds the scores."""
     moment_rows = 0
     """How many means and variances are worth keeping for each candidate."""
 
@@ -47,8 +47,8 @@ class Acquisition(ABC):
 
     @property
     def margin(self) -> float:
-        """How far block maths may be off, in units of the machine epsilon."""
-        return 0.0
+        """How far block maths may be off, in units of the machine epsilon. With no bound, every row is scored."""
+        return math.inf
 
     def bases(self) -> dict[Kernel, list[Features]]:
         return {posterior.kernel: [posterior.basis] for posterior in self.posteriors}

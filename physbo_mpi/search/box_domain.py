@@ -69,10 +69,9 @@ class BoxDomain(Domain):
     def identity(self) -> dict[str, Any]:
         return {"min_X": self.low.tolist(), "max_X": self.high.tolist()}
 
-    def among(self, actions: Array, allowed: Any) -> Array:
+    def mask(self, allowed: Any) -> None:
         if allowed is not None:
             raise ValueError("allowed is a mask over the rows of a pool; give a range policy a constraint instead")
-        return actions
 
     def open(self, turn: Turn, pending: Array) -> Picks:
         return BoxPicks(self, turn, pending)

@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections import Counter
 from os import PathLike
 from typing import Any
 
@@ -12,7 +13,7 @@ from physbo_mpi.arrays import Array, as_generator
 from physbo_mpi.misc import SetConfig
 from physbo_mpi.parallel import Group
 from physbo_mpi.search.checks import check_count
-from physbo_mpi.search.domain import Domain
+from physbo_mpi.search.domain import Domain, among
 from physbo_mpi.search.goals import OneObjective, UnifiedObjectives
 from physbo_mpi.search.history import History, as_results, step_times
 from physbo_mpi.search.ledger import Ledger
@@ -23,6 +24,8 @@ from physbo_mpi.storage.journal import Record
 LEAST_TO_FIT = 3
 """With fewer successful results, any score gives a spread-out design."""
 LEAST_FOR_DEFAULT = 5
+_HUGE = 1e150
+"""The model sees no larger result, so that the largest float can serve as a penalty and still have a square."""
 
 
 def _seed(rng: Any) -> int:
@@ -100,7 +103,7 @@ class Core:
         succeeded = np.isfinite(values).all(axis=1)
         self._outcomes.add(X, np.where(succeeded, 1.0, -1.0)[:, None])
         if succeeded.any():
-            self.training.add(X[succeeded], values[succeeded])
+            self.training.add(X[succeeded], values[succeeded].clip(-_HUGE, _HUGE))
 
     def _commit(self, record: Record) -> None:
         """Put a record on the disk, and only then into the ledger."""
@@ -188,8 +191,9 @@ class Core:
             warnings.warn("ignoring unify_method: only the unified policies scalarise", stacklevel=2)
         if optimizer is not None and self.domain.extent is None:
             warnings.warn("ignoring optimizer: every row of a pool is scored", stacklevel=2)
+        allowed = self.domain.mask(allowed)
         request = Request(score, num_rand_basis, allowed, ard, ucb_beta, fit, unify_method, optimizer)
-        again = self.domain.among(self._ledger.returned, allowed)[: check_count("n", n, least=0)]
+        again = among(self._ledger.returned, allowed)[: check_count("n", n, least=0)]
         new = self._choose(n - len(again), request)
         if len(new):
             self._commit({"event": "ask", "actions": new})
@@ -258,10 +262,20 @@ class Core:
 
     def _tell_new(self, actions: Array, values: Array) -> None:
         """Tell what the history lacks, so that a resumed script does not count its initial data twice."""
-        history = self.history
-        told = [*zip(history.chosen_actions, history.fx, strict=True), *self._ledger.replaced]
-        known = {action.tobytes() + t.tobytes() for action, t in told}
-        new = [a.tobytes() + t.tobytes() not in known for a, t in zip(actions, values, strict=True)] if known else ...
+        history, new = self.history, np.ones(len(actions), bool)
+        stored = Counter((a.tobytes(), t.tobytes()) for a, t in zip(history.chosen_actions, history.fx, strict=True))
+        corrected = Counter((a.tobytes(), t.tobytes()) for a, t in self._ledger.replaced)
+        for at in range(len(actions) if stored else 0):
+            key = actions[at].tobytes(), values[at].tobytes()
+            if source := next((counts for counts in (stored, corrected) if counts[key]), None):
+                source[key], new[at] = source[key] - 1, False
+        disputed = {action for action, _ in +stored}
+        for at in np.flatnonzero(new).tolist() if disputed else ():
+            if actions[at].tobytes() in disputed:
+                raise ValueError(
+                    f"initial_data gives action {actions[at]} the result {values[at]}, but the checkpoint has another; "
+                    "open it without initial_data, and call correct for a typo or tell for a replicate"
+                )
         self.tell(actions[new], values[new])
 
     def release(self, actions: Any) -> None:

@@ -36,17 +36,18 @@ class DefaultSearch:
     """EI on a warped objective, or EHVI for several, steered away from failures."""
 
     def __init__(self, space: Space, config: SetConfig) -> None:
-        self.warped, self.success = Models(space, config, BOLD), Models(space, config)
+        self.warped, self.success = Models(space, config, BOLD), Models(space, config, BOLD)
         self._warp: tuple[bytes, Warp] | None = None
 
     def improve(self, turn: Turn) -> Callable[[Picks], None]:
         """Update the models of one objective, and give the function that then picks."""
         t, models = turn.training.t[:, 0], self.warped
-        known = t if models.due(len(t), turn.request.fit) else t[: models.fitted]
+        due = models.due(turn.training.t, turn.request.fit)
+        known = t if due else t[: models.fitted]
         if self._warp is None or self._warp[0] != known.tobytes():
             self._warp = known.tobytes(), Warp.fit(known)
         training = Variable(turn.training.X, self._warp[1](t)[:, None])
-        models.update(training, turn)
+        models.update(training, turn, due)
         return self.steer(Improvement(), posteriors(models.predictors, training), None, turn)
 
     def widen(self, models: list[Posterior], turn: Turn) -> Callable[[Picks], None]:
@@ -60,7 +61,7 @@ class DefaultSearch:
         """The function that picks by `formula`, or for a very large batch by Thompson sampling."""
         success, count = [], turn.count
         if len(turn.outcomes) > len(turn.training) and (turn.outcomes.t < 0).any():
-            self.success.update(turn.outcomes, turn)
+            self.success.update(turn.outcomes, turn, turn.request.fit)
             formula, success = IfSuccessful(formula), posteriors(self.success.predictors, turn.outcomes)
 
         def pick(picks: Picks) -> None:

@@ -12,6 +12,10 @@ from physbo_mpi.search.acquisition import Acquisition, FromSamples
 from physbo_mpi.search.request import Turn
 
 
+def among(actions: Array, mask: Array | None) -> Array:
+    return actions if mask is None else actions[mask[actions]]
+
+
 class Picks(ABC):
     """One batch as it is chosen. Every method is collective, and stops short if the domain runs out.
 
@@ -79,8 +83,8 @@ class Domain(ABC):
         """A user's actions, checked: (q,) row numbers or (q, d) points."""
 
     @abstractmethod
-    def among(self, actions: Array, allowed: Any) -> Array:
-        """The actions that a user's mask allows. This checks the mask."""
+    def mask(self, allowed: Any) -> Array | None:
+        """The rows that may be picked, from a user's `allowed`, or None for all."""
 
     @abstractmethod
     def rows(self, actions: Array) -> Array:
@@ -92,7 +96,7 @@ class Domain(ABC):
 
     @abstractmethod
     def identity(self) -> dict[str, Any]:
-        """What a stored search must agree on. Collective."""
+        """What a stored search must agree on."""
 
     @abstractmethod
     def open(self, turn: Turn, pending: Array) -> Picks:

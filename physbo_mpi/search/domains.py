@@ -81,11 +81,18 @@ class OnPool(BasePolicy):
 
     @property
     def actions(self) -> Array:
-        """This rank's rows that are neither evaluated nor pending, ascending."""
-        shard = self.domain.shard
-        return Filter(np.sort(np.append(self.history.chosen_actions, self.pending))).open(
-            slice(shard.start, shard.stop)
-        )
+        """This rank's rows that are neither evaluated nor pending, ascending.
+
+        Assigning to it, on every rank, keeps this policy to those rows. That is not stored.
+        """
+        shard, taken = self.domain.shard, np.sort(np.append(self.history.chosen_actions, self.pending))
+        return Filter(taken, self.domain.offered).open(slice(shard.start, shard.stop))
+
+    @actions.setter
+    def actions(self, rows: Any) -> None:
+        offered = np.zeros(len(self.pool), bool)
+        offered[np.concatenate(self.group.gather(lambda: self.domain.actions(rows)))] = True
+        self.domain.offered = offered
 
     def write(
         self,

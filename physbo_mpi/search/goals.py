@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -53,6 +52,10 @@ class OneObjective:
     def call(self, score: Any, predictors: list[Any], training: Variable, test: Variable, pareto: Pareto | None) -> Any:
         return score(predictors[0], training, test)
 
+    @property
+    def has_targets(self) -> bool:
+        return True
+
     def targets(self, training: Variable) -> Variable:
         """What `models` learn."""
         return training
@@ -78,7 +81,7 @@ class OneObjective:
         return partial(named.pick, score, call, self.models.predictors, training, turn)
 
     def _update(self, turn: Turn) -> Variable:
-        self.models.update(turn.training, turn)
+        self.models.update(turn.training, turn, turn.request.fit)
         return turn.training
 
     def _default(self, turn: Turn) -> Callable[[Picks], None]:
@@ -110,6 +113,10 @@ class UnifiedObjectives(OneObjective):
 
     _last: tuple[Any, Streams, bytes, Variable] | None = None
 
+    @property
+    def has_targets(self) -> bool:
+        return self._last is not None
+
     def targets(self, training: Variable) -> Variable:
         if self._last is None:
             raise RuntimeError("the scalarised objective is defined by a search; call bayes_search or ask first")
@@ -121,7 +128,7 @@ class UnifiedObjectives(OneObjective):
         training = turn.group.on_root(lambda: _scalarised(turn.training, method, turn.streams))
         self._last = method, turn.streams, turn.training.t.tobytes(), training
         # Every target may have changed, so fit each time unless told not to, and never extend the last posterior.
-        self.models.update(training, replace(turn, request=replace(turn.request, fit=turn.request.fit is not False)))
+        self.models.update(training, turn, turn.request.fit is not False)
         for predictor in filter(single.built_in, self.models.predictors):
             predictor.prepare(training)
         return training

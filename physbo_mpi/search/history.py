@@ -8,7 +8,7 @@ import numpy as np
 
 from physbo_mpi.arrays import Array, Growing
 from physbo_mpi.search.pareto import Pareto
-from physbo_mpi.storage.archive import read_archive, write_archive
+from physbo_mpi.storage.archive import read_archive, with_suffix, write_archive
 from physbo_mpi.storage.files import StorageError, replacing
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ def as_results(t: Any, count: int, objectives: int | None) -> Array:
     """`count` results as (count,) floats, or as (count, k) for k objectives."""
     try:
         values = np.array(t, float)
+        values[np.isnan(values) | np.ma.getmask(t)] = np.nan  # one kind of NaN, as a journal has
     except (TypeError, ValueError) as error:
         raise ValueError(f"results must be numbers, with NaN for a failure: {error}") from None
     width = objectives or 1
@@ -216,8 +217,9 @@ class History:
         self._steps.extend(np.column_stack([ends, *(time if len(time) == steps else time[ends - 1] for time in times)]))
         self._set_references(arrays)
 
-    def save(self, filename: str | PathLike[str]) -> None:
-        write_archive(filename, self.arrays())
+    def save(self, filename: str | PathLike[str], **more: Any) -> None:
+        """Write an archive, with any `more` arrays. As in PHYSBO, `.npz` is added only with one objective."""
+        write_archive(filename if self.num_objectives else with_suffix(filename), self.arrays() | more)
 
     def load(self, filename: str | PathLike[str]) -> None:
         """Read a file from `save`, or one of PHYSBO's `.npz` histories."""

@@ -56,8 +56,8 @@ class Ledger:
                 self._settle(actions)
             case "tell":
                 self.inputs.update(enumerate(np.asarray(record.get("inputs", ())), len(self.history)))
-                self.history.write(record["values"], actions, *record["seconds"])
                 self._settle(actions)
+                self.history.write(record["values"], actions, *record["seconds"])
             case "correct":
                 index, history = record["index"], self.history
                 self.replaced.append((history.chosen_actions[index], history.fx[index].copy()))
@@ -78,6 +78,7 @@ class Ledger:
             return waiting[waiting != actions[0]] if len(actions) == 1 else waiting[~np.isin(waiting, actions)]
         for action in actions:
             distances = np.abs((waiting - action) / self.extent).max(axis=1)
-            if len(waiting) and distances.min() <= _NEAR:
+            replicate = (self.history.action_X == action).all(axis=1).any()
+            if len(waiting) and distances.min() <= (0 if replicate else _NEAR):
                 waiting = np.delete(waiting, distances.argmin(), axis=0)
         return waiting

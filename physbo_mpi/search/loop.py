@@ -14,6 +14,7 @@ import numpy as np
 from physbo_mpi.arrays import Array
 from physbo_mpi.search.checks import check_count
 from physbo_mpi.search.core import Core
+from physbo_mpi.search.domain import among
 from physbo_mpi.search.evaluators import Flights, Teams
 from physbo_mpi.search.history import History, as_results
 
@@ -75,7 +76,7 @@ class Loop(Core):
         asynchronous = self.group.on_root(lambda: executor is not None)
         if asynchronous and (spread or group_size):
             raise ValueError("pass either an executor or spread=True, not both")
-        interrupted = deque(self.domain.among(self._ledger.pending, options.get("allowed")))
+        interrupted = deque(among(self._ledger.pending, self.domain.mask(options.get("allowed"))))
 
         def ask(count: int) -> Array:
             if interrupted:  # a batch of their own, as they were before

@@ -24,6 +24,8 @@ EXACT_UP_TO = 2000
 FEATURES_BEYOND = 1000
 GROWTH = 1.1
 """Hyperparameters are fitted again when the data have grown by this factor."""
+_SURPRISE = 10
+"""So they are when the range of the results has."""
 
 
 def column(training: Variable, index: int) -> dict[str, int]:
@@ -88,19 +90,21 @@ class Models:
         """The number of random features for `count` results; 0 is an exact GP."""
         return FEATURES_BEYOND * (count > EXACT_UP_TO) if self.num_basis is None else self.num_basis
 
-    def due(self, count: int, fit: bool | None) -> bool:
-        first = self.predictors[0] if self.predictors else None
+    def due(self, t: Array, fit: bool | None) -> bool:
+        """Whether (n, k) targets call for a fit."""
+        count, first = len(t), self.predictors[0] if self.predictors else None
         if first is None or (built_in(first) and getattr(first, "num_basis", 0) != self.features(count)):
             return True
         if fit is None:
-            return not self.fitted <= count < GROWTH * self.fitted
+            grown = not self.fitted <= count < GROWTH * self.fitted
+            return grown or bool((np.ptp(t, axis=0) > _SURPRISE * np.ptp(t[: self.fitted], axis=0)).any())
         return fit or not (self.fitted or self.assigned)
 
-    def update(self, training: Variable, turn: Turn) -> None:
-        """Fit if it is due. Collective."""
-        fit, group = turn.request.fit, turn.group
+    def update(self, training: Variable, turn: Turn, fit: bool | None) -> None:
+        """Fit if `fit` says so or, with None, if it is due. Collective."""
+        group = turn.group
         self.held, self._restored = fit is not None, False
-        if self.due(len(training), fit):
+        if self.due(training.t, fit):
             self.predictors, self.fitted = self._fit(training, turn.streams.seed, group), len(training)
             self.unsaved = True
         for index, predictor in enumerate(self.predictors):
@@ -109,7 +113,7 @@ class Models:
 
     def current(self, training: Variable, seed: int) -> list[Any]:
         """The predictors that a search would use now. This needs no other rank, and changes no later pick."""
-        if self.predictors and (self.assigned or (self.held and self.fitted) or not self.due(len(training), None)):
+        if self.predictors and (self.assigned or (self.held and self.fitted) or not self.due(training.t, None)):
             for index, predictor in enumerate(self.predictors):
                 if not built_in(predictor):
                     predictor.prepare(training, **column(training, index))

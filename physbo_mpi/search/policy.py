@@ -98,7 +98,7 @@ class _OneModel(BasePolicy):
         return self._score(mode, actions, xs, model, pareto, parallel, alpha, ucb_beta)
 
     def save(self, file_history: File, file_training: File | None = None, file_predictor: File | None = None) -> None:
-        """Write the search to `.npz` archives. The history file alone is enough to resume exactly. Collective."""
+        """Write the search to `.npz` archives. The history file alone is enough to resume exactly."""
         self._save(file_history, file_training, file_predictor)
 
     def load(self, file_history: File, file_training: File | None = None, file_predictor: File | None = None) -> None:

@@ -39,7 +39,9 @@ def scanner_of(X: Array, space: Space, group: Group) -> Scanner:
 
 
 class PoolDomain(Domain):
-    """A pool, of which this rank holds one shard."""
+    """A pool, of which this rank holds one shard. `offered` is a mask of the rows that may ever be picked."""
+
+    offered: Array | None = None
 
     def __init__(self, source: Any, group: Group, memory: int | str, device: str) -> None:
         budget = parse_memory(memory)
@@ -49,6 +51,8 @@ class PoolDomain(Domain):
             raise ValueError(f"every rank must be given the whole pool, but they have the shapes {sorted(sizes)}")
         self.shard = Shard(self.pool, group, budget // 2)
         self.scanner, self.space = Scanner(self.shard, budget, device), self.shard.space
+        if group.size > 1:
+            self.identity()  # while all ranks are here
 
     def actions(self, given: Any) -> Array:
         rows = np.asarray(given).reshape(-1)
@@ -69,21 +73,20 @@ class PoolDomain(Domain):
     def identity(self) -> dict[str, Any]:
         return self.shard.identity
 
-    def among(self, actions: Array, allowed: Any) -> Array:
+    def mask(self, allowed: Any) -> Array | None:
         if allowed is None:
-            return actions
+            return self.offered
         mask = np.asarray(allowed)
         if mask.dtype != bool or mask.shape != (len(self.pool),):
             raise ValueError(
                 f"allowed must hold one boolean for each of the {len(self.pool)} rows, "
                 f"got {mask.dtype} of shape {mask.shape}"
             )
-        return actions[mask[actions]]
+        return mask if self.offered is None else mask & self.offered
 
     def open(self, turn: Turn, pending: Array) -> Picks:
-        allowed = None if turn.request.allowed is None else np.asarray(turn.request.allowed)
         taken = np.sort(np.concatenate([turn.history.chosen_actions, pending]))
-        return PoolPicks(self.scanner, Filter(taken, allowed), pending, turn.streams.salt)
+        return PoolPicks(self.scanner, Filter(taken, turn.request.allowed), pending, turn.streams.salt)
 
 
 class PoolPicks(Picks):

@@ -31,9 +31,16 @@ class Queries(Core):
     def _predictors(self) -> list[Any]:
         """What `predictor` and `predictor_list` show: nothing until a model has been used or assigned."""
         models = self.goal.models
-        if models.assigned or not any(part.predictors for part in self.goal.parts.values()):
+        if (
+            models.assigned
+            or not any(part.predictors for part in self.goal.parts.values())
+            or not self.goal.has_targets
+        ):
             return models.predictors
-        return models.predictors if models.held else self._model()[0]
+        predictors, training = self._model()
+        for index, predictor in enumerate(predictors):
+            predictor.model.prepare_later(training.X, training.t[:, index])
+        return predictors
 
     def _test(self, xs: Any) -> Variable:
         return xs if isinstance(xs, Variable) else Variable(self.domain.encode(xs))

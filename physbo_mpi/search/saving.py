@@ -20,21 +20,19 @@ File = str | PathLike[str]
 
 
 class Saving(Core):
-    """Both calls are collective. The history file alone is enough to resume exactly."""
+    """`load` is collective. `save` is not, so that rank 0 may call it alone."""
 
     def _save(self, file_history: File, file_training: File | None, file_predictor: File | None) -> None:
-        identity, ledger, models = self._identity(), self._ledger, self._model_state()
-
-        def write() -> None:
-            state = {"seed": self.seed, "pending": ledger.pending, "identity": json.dumps(identity)}
-            inputs = {"input_positions": list(ledger.inputs), "inputs": list(ledger.inputs.values())}
-            write_archive(file_history, self.history.arrays() | state | inputs | models)
-            if file_training is not None:
-                self.training.save(file_training)
-            if file_predictor is not None:
-                write_archive(file_predictor, models)
-
-        self.group.on_root(write)
+        if self.group.rank:
+            return
+        ledger, models = self._ledger, self._model_state()
+        state = {"seed": self.seed, "pending": ledger.pending, "identity": json.dumps(self._identity())}
+        inputs = {"input_positions": list(ledger.inputs), "inputs": list(ledger.inputs.values())}
+        self.history.save(file_history, **state, **inputs, **models)
+        if file_training is not None:
+            self.training.save(file_training)
+        if file_predictor is not None:
+            write_archive(file_predictor, models)
 
     def _load(self, file_history: File, file_training: File | None, file_predictor: File | None) -> None:
         if self.checkpoint and (len(self.history) or len(self._ledger.pending)):

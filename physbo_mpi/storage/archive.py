@@ -15,6 +15,11 @@ from physbo_mpi.storage.files import StorageError, check_format, replacing
 FORMAT = 1
 
 
+def with_suffix(name: str | PathLike[str]) -> str:
+    """The name under which PHYSBO writes an `.npz` file."""
+    return f"{str(name).removesuffix('.npz')}.npz"
+
+
 def write_archive(name: str | PathLike[str], arrays: Mapping[str, Any]) -> None:
     """Write exactly the file `name`, whatever its suffix."""
     with replacing(Path(name)) as temporary, temporary.open("wb") as file:
@@ -22,9 +27,8 @@ def write_archive(name: str | PathLike[str], arrays: Mapping[str, Any]) -> None:
 
 
 def read_archive(name: str | PathLike[str]) -> dict[str, Array]:
-    """The arrays in `name`, with or without `.npz`: PHYSBO adds that when it writes, and its scripts expect it."""
-    path = Path(name)
-    path = next(filter(Path.is_file, [path, Path(f"{path}.npz"), Path(str(path).removesuffix(".npz"))]), path)
+    """The arrays in `name`, or else in `name.npz`."""
+    path = next(filter(Path.is_file, [Path(name), Path(with_suffix(name))]), Path(name))
     with path.open("rb") as file:
         if not zipfile.is_zipfile(file):
             raise StorageError(

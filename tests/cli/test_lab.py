@@ -241,3 +241,21 @@ def test_a_campaign_on_ranks(cli, lab, write, launch):
     assert on_ranks("ask", "twin", "-n", 4).stdout == cli("ask", lab, "-n", 4).out
     refused = on_ranks("tell", "twin", write("bad.csv", [{"id": 1, "yield": "x"}]))
     assert refused.returncode == 1 and refused.stderr.count("error:") == 1 and "Traceback" not in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("ids", "typed", "meant"),
+    [
+        (["1.1", "1.10", "1.2a"], "1.10", "1.10"),
+        (["1.1", "1.10", "2.5"], "1.10", "1.10"),
+        (["2E3", "2000", "2A3"], "2E3", "2E3"),
+        (["9007199254740992", "9007199254740993", "5"], "9007199254740993", "9007199254740993"),
+        (["11", "12", "13"], "12.0", "12"),
+    ],
+)
+def test_an_id_that_looks_like_a_number_keeps_its_row(cli, write, ids, typed, meant):
+    pool = write("pool.csv", [{"id": name, "heat": at} for at, name in enumerate(ids)])
+    cli("init", "lab", "--pool", pool, "--objective", "yield:max")
+    lines = [{"id": typed, "yield": 5, "note": ""}, {"id": "", "yield": "", "note": "plate ok"}]
+    cli("tell", "lab", write("results.csv", lines))
+    assert [(row["id"], int(row["heat"])) for row in cli("export", "lab").rows] == [(meant, ids.index(meant))]

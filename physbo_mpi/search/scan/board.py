@@ -19,7 +19,7 @@ class Board:
 
     def add(self, scores: Array, rows: Array) -> None:
         """Enter (E,) rows with their (C, E) scores."""
-        scores = np.rint(scores / QUANTUM) * QUANTUM
+        scores = np.rint(np.fmin(np.fmax(scores, -1e290), 1e290) / QUANTUM) * QUANTUM  # NaN comes last
         if len(rows) > 8 * self.depth:
             cut = np.partition(scores, -self.depth, axis=1)[:, -self.depth, None]
             contending = (scores >= np.maximum(cut, self.floor)).any(axis=0)

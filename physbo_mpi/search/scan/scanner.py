@@ -23,6 +23,8 @@ _FIRST_LOOK = 60_000
 _WORTH_THREADS = 10_000
 _WORTH_COMPILING = 2e9
 """After this many streamed cosines, compiling a faster one pays."""
+_HOPELESS = 1e9
+"""With a float32 margin this wide, float64 would rule out nothing either."""
 _SHARP = 1e-5
 """With margins this small, a long shortlist means true ties, and more precision would not shorten it."""
 
@@ -68,16 +70,17 @@ class Scanner:
         self._block_rows = max(64, min(_BLOCK_ROWS[device], working // (24 * len(shard.space.column) + 512)))
         self.max_columns = max(16, working // (32 * self._block_rows))
         self._blocks: dict[int, Block] = {}
-        self._too_coarse, self._cosines = np.inf, 0
+        self._too_coarse, self._cosines = 1.0, 0
 
     def top(self, acquisition: Acquisition, depth: int, where: Filter, salt: int) -> Board:
         """The `depth` best rows of the whole pool for each of the acquisition's columns. Collective."""
 
+        @np.errstate(over="ignore", invalid="ignore")
         def local() -> Board:
             board = Board(acquisition.columns, depth, salt)
-            if not acquisition.posteriors:
-                return self._score_all(acquisition, where, board)
             margin = acquisition.margin * float(np.finfo(np.float32).eps)
+            if not margin < _HOPELESS:
+                return self._score_all(acquisition, where, board)
             if margin < self._too_coarse:
                 patience = np.inf if margin < _SHARP else len(self.shard) / 25 + 32 * depth * acquisition.columns + 200
                 if self._screen(acquisition, where, board, self._single, patience):

@@ -92,7 +92,7 @@ def versus(case, peer, ours, target):
         case,
         duration(peer),
         duration(ours),
-        f"{peer / ours:,.{int(peer < 100 * ours)}f}x",
+        f"{peer / ours:,.{(peer < 100 * ours) + (peer < 5 * ours)}f}x",
         f"{target}x",
         verdict(peer / ours >= target),
     )

@@ -102,18 +102,22 @@ def memory():
 
 
 def time_on_ranks(score, features):
-    comm = world()
+    """A step, and a bare pass over 400 MB that the ranks divide."""
     X, y = problem(1_000_000)
-    search = searcher(started(physbo_mpi, X, y, comm=comm, memory="3GiB"), y, score=score, num_rand_basis=features)
+    policy = started(physbo_mpi, X, y, comm=world())
+    search, group = searcher(policy, y, score=score, num_rand_basis=features), policy.group
     search(1, interval=0)
-    best = min(seconds(lambda: search(5), 1) for _ in range(5)) / 5
-    return None if comm and comm.rank else best
+    matrix = np.ones((100, 1_000_000 // group.size), np.float32)
+    step = min(seconds(lambda: search(5), 1) for _ in range(5)) / 5
+    bare = min(seconds(lambda: group.together(lambda: matrix[:, 0] @ matrix), 1) for _ in range(20))
+    return None if group.rank else (step, bare)
 
 
 def ranks():
     for name, *options in [("GP EI", "EI", 0), ("BLM Thompson", "TS", 500)]:
-        times = (in_child(time_on_ranks, *options, ranks=count) for count in (1, 2))
-        yield *versus(f"One rank (as the peer) against two; {name} step, N = 1,000,000, all cached", *times, 1.8), ""
+        (one, bare_one), (two, bare_two) = (in_child(time_on_ranks, *options, ranks=count) for count in (1, 2))
+        case = f"One rank (in PHYSBO's column) against two; {name} step, N = 1,000,000"
+        yield *versus(case, one, two, 1.8), f"a bare pass gains {bare_one / bare_two:.1f}x"
 
 
 def objectives():

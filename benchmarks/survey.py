@@ -49,13 +49,13 @@ def new_rounds():
         (100_000, 8, 100, 4, None, 0, 8, False),
         (100_000, 8, 100, None, None, 0, 96, False),
         (100_000, 8, 100, None, None, 0, 1000, False),
-        (100_000, 8, 100, None, "EI", 0, 1000, False),
+        (20_000, 8, 100, None, "EI", 0, 1000, False),
         (100_000, 8, 100, None, "TS", 0, 1000, False),
         (100_000, 8, 100, None, a_users_score, 0, 4, False),
     ]:
         options = {"score": score, "num_rand_basis": features, "num_search_each_probe": batch}
         sizes = {"N": rows, "d": d, "n": n, "k": objectives, "m": features, "q": batch}
-        name = getattr(score, "__name__", score or "default").replace("_", " ")
+        name = getattr(score, "__name__", score or "default").replace("a_users_", "a user's ")
         case = f"{name}; " + ", ".join(f"{letter} = {size:,}" for letter, size in sizes.items() if size)
         X, y = problem(rows, d, objectives)
 

@@ -16,6 +16,15 @@ def spans(stop: int, step: int, start: int = 0) -> list[slice]:
     return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
 
 
+def by_column(operation: np.ufunc, X: Array) -> Array:
+    """Reduce each column. NumPy is ten times faster on long rows, so short ones are first laid side by side."""
+    fold = max(1, 1024 // max(1, X.shape[1]))
+    whole = len(X) // fold * fold
+    if whole and X.size and X.flags.c_contiguous:
+        X = np.vstack([operation.reduce(X[:whole].reshape(-1, fold * X.shape[1])).reshape(fold, -1), X[whole:]])
+    return operation.reduce(X)
+
+
 def scramble(numbers: Array, salt: int) -> Array:
     """A one-to-one 64-bit hash of each integer (the SplitMix64 finaliser)."""
     bits = numbers.astype(np.uint64) + np.uint64(salt * 0x9E3779B97F4A7C15 % 2**64)

@@ -41,8 +41,8 @@ class LinearPosterior(Posterior):
     def prior_variance(self, features: Array, maths: Arithmetic) -> Array:
         return maths.squares(features)
 
-    def _prior_covariance(self, points: Array, features: Array) -> Array:
-        return features.T @ features
+    def _prior_covariance(self, points: Array, features: Array, first: slice, second: slice) -> Array:
+        return features[:, first].T @ features[:, second]
 
     def _grow(self, point: Array, features: Array, link: Array, deviation: float) -> None:
         self._later = [*self._later, features]

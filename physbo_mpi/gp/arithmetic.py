@@ -1,12 +1,34 @@
 """Where, and how precisely, block maths runs. The formulas are written once against this."""
 
+import math
 import sys
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from physbo_mpi.arrays import TILE_BYTES, Array
+from physbo_mpi.arrays import TILE_BYTES, Array, spans
+
+# sin(πr) / r as a polynomial in r², highest power first: Taylor's, which is exact to rounding for |r| <= 1/2
+_SINE = [(-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in reversed(range(11))]
+
+
+def _cosine(angles: Array) -> None:
+    """Float64 cosines of a flat array, in place, as 1 - 2 sin²(angle / 2). NumPy's own are three times slower."""
+    for span in spans(len(angles), 8192):
+        turns = angles[span]
+        turns *= 0.5 / math.pi
+        turns -= np.rint(turns)
+        squared = turns * turns
+        sine = _SINE[0] * squared
+        for coefficient in _SINE[1:-1]:
+            sine += coefficient
+            sine *= squared
+        sine += _SINE[-1]
+        sine *= sine
+        squared *= -2
+        np.multiply(sine, squared, out=turns)
+        turns += 1
 
 
 @dataclass(frozen=True)
@@ -48,7 +70,10 @@ class Arithmetic:
 
     def waves(self, angles: Array, amplitudes: Array) -> Array:
         """`amplitudes * cos(angles)`, in place."""
-        self.xp.cos(angles, out=angles)
+        if self.itemsize == 8 and self.xp is np:
+            _cosine(angles.ravel("K"))
+        else:
+            self.xp.cos(angles, out=angles)
         angles *= self.cast(amplitudes)
         return angles
 

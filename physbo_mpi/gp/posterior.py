@@ -10,6 +10,7 @@ the user's are `offset + scale * value`.
 """
 
 import copy
+import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -67,7 +68,7 @@ class Posterior(ABC):
     def prior_variance(self, features: Array, maths: Arithmetic) -> Array | float: ...
 
     @abstractmethod
-    def _prior_covariance(self, points: Array, features: Array) -> Array: ...
+    def _prior_covariance(self, points: Array, features: Array, first: slice, second: slice) -> Array: ...
 
     @abstractmethod
     def _grow(self, point: Array, features: Array, link: Array, deviation: float) -> None:
@@ -81,6 +82,10 @@ class Posterior(ABC):
     @abstractmethod
     def draw(self, rng: np.random.Generator, alpha: float = 1.0) -> Array:
         """The weights of one posterior sample, whose spread is multiplied by `alpha`."""
+
+    def features_in(self, rows: int) -> int:
+        """How many features the first so many rows of U involve."""
+        return self.basis.size
 
     def observe(self, x: Array, t: float) -> Self:
         """This posterior after the result `t`, in the user's units, at the compact row `x`."""
@@ -171,8 +176,11 @@ class Posterior(ABC):
         points = self.kernel.points(X)
         features = self.basis(points, DOUBLE)
         whitened = self.rows @ features
-        covariance = self._prior_covariance(points, features)
-        covariance -= whitened.T @ whitened
+        covariance, tiles = np.empty((len(X), len(X))), spans(len(X), 256)
+        for first, second in itertools.combinations_with_replacement(tiles, 2):
+            tile = self._prior_covariance(points, features, first, second) - whitened[:, first].T @ whitened[:, second]
+            tile *= self.scale**2
+            covariance[first, second], covariance[second, first] = tile, tile.T
         return covariance
 
     def queries(self, X: Any) -> Array:
@@ -188,9 +196,7 @@ class Posterior(ABC):
 
     def uncertainty(self, X: Any, diag: bool = True) -> Array:
         """(B,) variances or the (B, B) covariance, in the user's units."""
-        values = self.moments(self.queries(X))[1] if diag else self._covariance(self.queries(X))
-        values *= self.scale**2
-        return values
+        return self.scale**2 * self.moments(self.queries(X))[1] if diag else self._covariance(self.queries(X))
 
     def sample(self, X: Any, count: int, rng: Any, alpha: float = 1.0, noisy: bool = False) -> Array:
         """(count, B) joint draws in the user's units. With no `rng`, the seed comes from NumPy's global stream."""
@@ -245,11 +251,14 @@ class ExactPosterior(Posterior):
         self.rows = self.root
         self._prior = PriorSamples(kernel, points, self.root, seed)
 
+    def features_in(self, rows: int) -> int:
+        return rows
+
     def prior_variance(self, features: Array, maths: Arithmetic) -> float:
         return 1.0
 
-    def _prior_covariance(self, points: Array, features: Array) -> Array:
-        return self.kernel.between(self.kernel.partners(points), points)
+    def _prior_covariance(self, points: Array, features: Array, first: slice, second: slice) -> Array:
+        return self.kernel.between(self.kernel.partners(points[:, first]), points[:, second])
 
     def _grow(self, point: Array, features: Array, link: Array, deviation: float) -> None:
         self.rows = self.root

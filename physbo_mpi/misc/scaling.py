@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from physbo_mpi.arrays import Array
+from physbo_mpi.arrays import TILE_BYTES, Array, by_column, spans
 
 
 def centering(X: ArrayLike) -> Array:
@@ -17,10 +17,14 @@ def centering(X: ArrayLike) -> Array:
     -------
     ndarray of shape (N, number of columns that vary)
     """
-    unit = min_max_scaling(X)  # first, so that the squares neither overflow nor underflow
-    unit = unit[:, unit.max(axis=0) > unit.min(axis=0)]
-    unit -= unit.mean(axis=0)
-    return unit / unit.std(axis=0)
+    X, least, extent = _checked(X)
+    if not extent.all():
+        X, least, extent = X[:, extent > 0], least[extent > 0], extent[extent > 0]
+    middle = least + extent / 2
+    unit = _mapped(X, middle, extent, 1, 0, np.empty(X.shape))  # so that the squares neither overflow nor underflow
+    mean = np.ones(len(X)) @ unit / len(X)
+    variance = sum(np.einsum("ij,ij->j", part := unit[span] - mean, part) for span in _tiles(X)) / len(X)
+    return _mapped(unit, mean, np.sqrt(variance), 1, 0, unit)
 
 
 def min_max_scaling(X: ArrayLike, low: float = 0.0, high: float = 1.0) -> Array:
@@ -36,14 +40,38 @@ def min_max_scaling(X: ArrayLike, low: float = 0.0, high: float = 1.0) -> Array:
     -------
     ndarray of shape (N, d)
     """
+    X, least, extent = _checked(X)
+    if not low < high:
+        raise ValueError(f"low must be less than high, got low={low} and high={high}")
+    scaled = _mapped(X, least, np.where(extent > 0, extent, 1), high - low, low, np.empty(X.shape))
+    scaled[:, extent == 0] = (low + high) / 2
+    return scaled
+
+
+def _checked(X: ArrayLike) -> tuple[Array, Array, Array]:
+    """The matrix, and each column's minimum and extent."""
     X = np.asarray(X, dtype=float)
     if X.ndim != 2 or len(X) == 0:
         raise ValueError(f"X must have shape (N, d) with at least one row, got {X.shape}")
-    if not np.isfinite(X).all():
+    least, most = by_column(np.minimum, X), by_column(np.maximum, X)
+    if not np.isfinite([least, most]).all():
         row, column = np.argwhere(~np.isfinite(X))[0]
         raise ValueError(f"X must be finite, but row {row}, column {column} is {X[row, column]}")
-    if not low < high:
-        raise ValueError(f"low must be less than high, got low={low} and high={high}")
-    extent = np.ptp(X, axis=0)
-    unit = np.divide(X - X.min(axis=0), extent, out=np.full_like(X, 0.5), where=extent > 0)
-    return low + (high - low) * unit
+    return X, least, most - least
+
+
+def _tiles(X: Array) -> list[slice]:
+    return spans(len(X), TILE_BYTES // (1 + 32 * X.shape[1]))
+
+
+def _mapped(X: Array, origin: Array, unit: Array, factor: float, shift: float, out: Array) -> Array:
+    """`(X - origin) / unit * factor + shift`, a tile at a time. NumPy is slow to broadcast over short rows."""
+    tiles = _tiles(X)
+    origins, units = (np.tile(row, (tiles[0].stop, 1)) for row in (origin, unit))
+    for span in tiles:
+        part = np.subtract(X[span], origins[: span.stop - span.start], out=out[span])
+        part /= units[: len(part)]
+        if (factor, shift) != (1, 0):
+            part *= factor
+            part += shift
+    return out

@@ -6,20 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from physbo_mpi.arrays import Array, scramble, spans
+from physbo_mpi.arrays import Array, by_column, scramble, spans
 from physbo_mpi.parallel import Group
 from physbo_mpi.pool.base import Pool
 
 _SCAN_CELLS = 1 << 20
-
-
-def _by_column(operation: np.ufunc, X: Array) -> Array:
-    """Reduce each column. NumPy is ten times faster on long rows, so short ones are first laid side by side."""
-    fold = max(1, 1024 // X.shape[1])
-    whole = len(X) // fold * fold
-    if whole:
-        X = np.vstack([operation.reduce(X[:whole].reshape(-1, fold * X.shape[1])).reshape(fold, -1), X[whole:]])
-    return operation.reduce(X)
 
 
 class Shard:
@@ -97,7 +88,7 @@ class Shard:
         low, high, kept = np.full(width, np.inf), np.full(width, -np.inf), None
         for span in spans(self.stop, self._step, self.start):
             X = self.pool.read(span)
-            low, high = np.minimum(low, _by_column(np.minimum, X)), np.maximum(high, _by_column(np.maximum, X))
+            low, high = np.minimum(low, by_column(np.minimum, X)), np.maximum(high, by_column(np.maximum, X))
             if not np.isfinite(low + high).all():
                 row, column = np.argwhere(~np.isfinite(X))[0]
                 raise ValueError(

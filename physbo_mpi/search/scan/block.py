@@ -12,6 +12,7 @@ from physbo_mpi.gp.posterior import Posterior
 from physbo_mpi.pool import Shard
 
 _HEADROOM = 32
+_BAND = 192
 
 
 def capacity(basis: Features) -> int:
@@ -102,12 +103,14 @@ class Block:
         """Take in the rows of U that `state` has not seen: between fits, one matrix-vector product."""
         maths = self.maths
         rows, z = maths.cast(posterior.rows[state.count :]), maths.cast(posterior.z[:, state.count :])
-        for span, features in self._tiles(posterior, len(rows) + len(z)):
+        for span, features in self._tiles(posterior, min(len(rows), _BAND) + len(z)):
             if not state.count:
                 state.variance[span] = posterior.prior_variance(features, maths)
-            whitened = rows @ features
-            state.variance[span] -= maths.squares(whitened)
-            state.mean[:, span] += z * whitened if len(rows) == 1 else z @ whitened
+            for band in spans(len(rows), _BAND):  # an exact GP's U is triangular, so its early bands are short
+                used = posterior.features_in(state.count + band.stop)
+                whitened = rows[band, :used] @ features[:used]
+                state.variance[span] -= maths.squares(whitened)
+                state.mean[:, span] += z * whitened if len(rows) == 1 else z[:, band] @ whitened
         state.count, state.marks = len(posterior.rows), posterior.marks
 
     def _tiles(self, posterior: Posterior, height: int) -> Iterator[tuple[slice, Array]]:

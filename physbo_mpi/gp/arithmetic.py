@@ -68,14 +68,16 @@ class Arithmetic:
         """The squared length of each column."""
         return self.xp.einsum("ij,ij->j", block, block)
 
-    def waves(self, angles: Array, amplitudes: Array) -> Array:
-        """`amplitudes * cos(angles)`, in place."""
+    def cosines(self, angles: Array) -> Array:
+        """In place."""
         if self.itemsize == 8 and self.xp is np:
             _cosine(angles.ravel("K"))
         else:
             self.xp.cos(angles, out=angles)
-        angles *= self.cast(amplitudes)
         return angles
+
+    def weighted_cosines(self, weights: Array, angles: Array) -> Array:
+        return weights @ self.cosines(angles)
 
 
 class _RowWise(Arithmetic):

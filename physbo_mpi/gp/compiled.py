@@ -1,5 +1,7 @@
 """A compiled float32 cosine. Importing Numba takes about a second, so only long streamed passes use this."""
 
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -13,22 +15,40 @@ _TURNS = np.float32(1 / (2 * np.pi))
 
 
 @numba.njit(fastmath={"contract"})
-def _waves(angles: Array, amplitudes: Array) -> None:
-    for feature in range(len(angles)):
-        row, amplitude = angles[feature], amplitudes[feature]
+def _cosine(angle: Any) -> Any:
+    turns = angle * _TURNS
+    turns -= np.rint(turns)
+    value = np.float32(0)
+    for coefficient in _COEFFICIENTS:
+        value = value * (turns * turns) + coefficient
+    return value
+
+
+@numba.njit(fastmath={"contract"})
+def _cosines(angles: Array) -> None:
+    for at in range(len(angles)):
+        angles[at] = _cosine(angles[at])
+
+
+@numba.njit(fastmath={"contract"})
+def _weighted_sum(weights: Array, angles: Array) -> Array:
+    total = np.zeros(angles.shape[1], np.float32)
+    for feature, weight in enumerate(weights):
+        row = angles[feature]
         for at in range(len(row)):
-            turns = row[at] * _TURNS
-            turns -= np.rint(turns)
-            value = np.float32(0)
-            for coefficient in _COEFFICIENTS:
-                value = value * (turns * turns) + coefficient
-            row[at] = amplitude * value
+            total[at] += weight * _cosine(row[at])
+    return total
 
 
 class _Compiled(Arithmetic):
-    def waves(self, angles: Array, amplitudes: Array) -> Array:
-        _waves(angles, self.cast(amplitudes[:, 0]))
+    def cosines(self, angles: Array) -> Array:
+        _cosines(angles.reshape(-1))
         return angles
+
+    def weighted_cosines(self, weights: Array, angles: Array) -> Array:
+        if len(weights) > 1:
+            return super().weighted_cosines(weights, angles)
+        return _weighted_sum(weights[0], angles)[None]
 
 
 COMPILED = _Compiled(np.float32)

@@ -3,6 +3,7 @@
 import copy
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
@@ -34,10 +35,13 @@ class Features(ABC):
 
     def project(self, weights: Array, points: Array, maths: Arithmetic) -> Array:
         """(C, B) products of (C, F) weights with the features, which are made in tiles and never held at once."""
-        values = maths.empty(len(weights), points.shape[1])
+        values, project = maths.empty(len(weights), points.shape[1]), self._projector(weights, maths)
         for span in spans(points.shape[1], maths.tile(self.size)):
-            values[:, span] = weights @ self(points[:, span], maths)
+            values[:, span] = project(points[:, span])
         return values
+
+    def _projector(self, weights: Array, maths: Arithmetic) -> Callable[[Array], Array]:
+        return lambda points: weights @ self(points, maths)
 
 
 class Similarities(Features):
@@ -68,7 +72,13 @@ class Waves(Features):
         self._largest_angle = np.pi + lengths * np.sqrt(kernel.reach)
 
     def __call__(self, points: Array, maths: Arithmetic) -> Array:
-        return maths.waves(maths.dot(self.angles, points), self.amplitudes)
+        values = maths.cosines(maths.dot(self.angles, points))
+        values *= maths.cast(self.amplitudes)
+        return values
+
+    def _projector(self, weights: Array, maths: Arithmetic) -> Callable[[Array], Array]:
+        angles, weights = maths.cast(self.angles), weights * maths.cast(self.amplitudes.T)
+        return lambda points: maths.weighted_cosines(weights, angles @ points)
 
     def rounding(self) -> Array:
         return self.amplitudes[:, 0] * (4 + self._largest_angle + np.sqrt(self.size) / 2)

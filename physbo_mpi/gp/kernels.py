@@ -38,16 +38,17 @@ class Kernel(ABC):
         """(D + 2, B) points for (B, d) compact rows."""
         points = maths.empty(self.height, len(X))
         for span in spans(len(X), maths.tile(self.height, least=32)):
-            points[:-2, span] = maths.xp.asarray(self._scaled(X[span], maths.dtype)).T
+            points[:-2, span] = maths.xp.asarray(self._scaled(X[span], maths.dtype))
         points[-2] = maths.squares(points[:-2])
         points[-1] = 1
         return points
 
     def _scaled(self, X: Array, dtype: Any) -> Array:
         if self._centre is None:
-            return self.space.expand(X, dtype) * self._stretch.astype(dtype)
-        z = self.space.expand(X) - self._centre  # in float64, as a column may be 1e9 plus small changes
-        z *= self._stretch
+            return (self.space.expand(X, dtype) * self._stretch.astype(dtype)).T
+        z = np.array(self.space.expand(X).T, float, order="C")  # a column may be 1e9 plus small changes
+        z -= self._centre[:, None]
+        z *= self._stretch[:, None]
         return z
 
     def partners(self, points: Array) -> Array:

@@ -132,7 +132,8 @@ def test_save_then_load_at_once_resumes_exactly(comm, ranks, shared_path, kind, 
     assert_array_equal(loaded.pending, policy.pending)
     assert_array_equal(loaded.history.time_total, policy.history.time_total)
     assert_array_equal(loaded.ask(2, "TS", fit=False), policy.ask(2, "TS", fit=False))
-    assert len(written := list(shared_path.iterdir())) == 3
+    written = list(shared_path.iterdir())
+    assert len(written) == 3
     for name in written:
         with np.load(name, allow_pickle=False) as archive:
             assert all(archive[key].dtype != object for key in archive)

@@ -29,6 +29,7 @@ class Hyperprior:
     level: float = 0.1
     noise: float = 0.03
     noise_deviation: float = 1.2
+    scale: float = 1.0
     scale_deviation: float = 0.2
     mean_deviation: float = 1.0
 
@@ -60,7 +61,7 @@ class _Layout:
         if space.traits is not None and space.traits.size:
             width *= np.sqrt(2)  # a letter counts twice: by identity and by properties
         log_widths = np.log(width) if ard else np.full(size, np.log(width).mean())
-        self.centre = np.concatenate([[np.log(prior.noise), 0], log_widths, [0]])
+        self.centre = np.concatenate([[np.log(prior.noise), 0], log_widths, [np.log(prior.scale)]])
 
 
 def most_probable(evidence: Evidence, ard: bool, prior: Hyperprior, limits: Array, iterations: int) -> Array:

@@ -1,6 +1,7 @@
 """The search that runs when no score is named."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from physbo_mpi.search.warp import Warp
 
 BOLD = Hyperprior(width=0.35, category_width=1.4, shared=0.8, column=0.8, level=0.5, scale_deviation=0.3)
 """Looser priors and longer widths than the plain model's. They find optima sooner, but give too narrow intervals."""
+FOR_CATEGORIES = replace(BOLD, scale=1.5, scale_deviation=0.15)
+"""The results so far understate how much an untried level may differ."""
 SHORTLIST_FROM = 16
 """From this batch size, picks come from a shortlist."""
 GREEDY_UP_TO = 256
@@ -36,7 +39,8 @@ class DefaultSearch:
     """EI on a warped objective, or EHVI for several, steered away from failures."""
 
     def __init__(self, space: Space, config: SetConfig) -> None:
-        self.warped, self.success = Models(space, config, BOLD), Models(space, config, BOLD)
+        prior = FOR_CATEGORIES if space.levels.any() and space.traits is None else BOLD
+        self.warped, self.success = Models(space, config, prior), Models(space, config, BOLD)
         self._warp: tuple[bytes, Warp] | None = None
 
     def improve(self, turn: Turn) -> Callable[[Picks], None]:

@@ -126,3 +126,14 @@ def test_the_random_optimizer_follows_the_policys_seed_on_any_ranks(comm, ranks,
 def test_an_optimum_in_a_corner_is_not_proposed_twice(score):
     history = RANGE.policy(rng=0).run(lambda points: points.sum(axis=1), 24, 3, score=score)
     assert (history.fx.max(), distinct(history.action_X)) == (2, 24)
+
+
+def test_odatse_maximises_the_score(launch, tmp_path):
+    script = """
+from physbo_mpi.search.optimize.odatse import Optimizer, default_alg_dict
+for name in ("mapper", "minsearch"):
+    x = Optimizer(default_alg_dict([0, 0], [1, 1], name))(lambda x: -((x - [0.3, 0.6]) ** 2).sum())
+    assert abs(x - [0.3, 0.6]).max() < 1e-3, x
+"""
+    done = launch("-c", script, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr

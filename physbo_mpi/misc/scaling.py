@@ -23,8 +23,12 @@ def centering(X: ArrayLike) -> Array:
     middle = least + extent / 2
     unit = _mapped(X, middle, extent, 1, 0, np.empty(X.shape))  # so that the squares neither overflow nor underflow
     mean = np.ones(len(X)) @ unit / len(X)
-    variance = sum(np.einsum("ij,ij->j", part := unit[span] - mean, part) for span in _tiles(X)) / len(X)
-    return _mapped(unit, mean, np.sqrt(variance), 1, 0, unit)
+    tiles = _tiles(X)
+    means, squares = np.tile(mean, (tiles[0].stop, 1)), np.zeros(len(mean))
+    for span in tiles:
+        deviations = unit[span] - means[: span.stop - span.start]
+        squares += np.ones(len(deviations)) @ np.square(deviations, out=deviations)
+    return _mapped(unit, mean, np.sqrt(squares / len(X)), 1, 0, unit)
 
 
 def min_max_scaling(X: ArrayLike, low: float = 0.0, high: float = 1.0) -> Array:

@@ -86,7 +86,7 @@ def test_the_default_search_resumes_exactly_with_failures(tmp_path, kind):
 def test_another_pool_is_refused_with_the_cause(comm, ranks, shared_path, other, cause):
     policy = DISCRETE.started(comm=comm, checkpoint=shared_path / "run")
     policy.save(shared_path / "history.npz")
-    before = contents(shared_path)
+    before = policy.group.on_root(lambda: contents(shared_path))
     with pytest.raises(ValueError, match=cause):
         other(comm=comm, checkpoint=shared_path / "run")
     with pytest.raises(ValueError, match=cause):

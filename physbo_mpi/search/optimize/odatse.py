@@ -53,7 +53,9 @@ class Optimizer:
         with contextlib.suppress(RuntimeError):  # it may be set up only once
             odatse.mpi.setup()
         base = {"dimension": len(self.alg_dict["param"]["min_list"]), "output_dir": "odatse_output"}
-        info = odatse.Info({"base": base, "solver": {}, "algorithm": copy.deepcopy(self.alg_dict)})
+        # ODAT-SE expects lists, as from a TOML file. Given an array, its mapper walks only the diagonal.
+        param = {key: np.asarray(value).tolist() for key, value in self.alg_dict["param"].items()}
+        info = odatse.Info({"base": base, "solver": {}, "algorithm": copy.deepcopy(self.alg_dict) | {"param": param}})
         solver = odatse.solver.function.Solver(info)
         solver.set_function(lambda x: -fn(x))
         algorithm = odatse.algorithm.choose_algorithm(self.alg_dict["name"]).Algorithm

@@ -30,15 +30,19 @@ class Region:
     high: Array
 
     @cached_property
-    def _edges(self) -> list[tuple[Array, Array, Array]]:
-        """For each objective, its distinct finite box edges, and each box's two positions in them (or past them)."""
+    def _boxes(self) -> tuple[Array, Array]:
         if len(self.low) > MAX_OBJECTIVES:
             raise ValueError(
                 f"hypervolume scores are limited to {MAX_OBJECTIVES} objectives, got {len(self.low)}; "
                 'use score="TS", or a unified policy'
             )
+        return open_boxes(self.front, self.low)
+
+    @cached_property
+    def _edges(self) -> list[tuple[Array, Array, Array]]:
+        """For each objective, its distinct finite box edges, and each box's two positions in them (or past them)."""
         sides = []
-        for lower, upper in zip(*(corner.T for corner in open_boxes(self.front, self.low)), strict=True):
+        for lower, upper in zip(*(corner.T for corner in self._boxes), strict=True):
             edges = np.unique(np.append(lower, upper[upper < np.inf]))
             sides.append((edges, edges.searchsorted(lower), edges.searchsorted(upper)))
         return sides
@@ -69,15 +73,15 @@ class Region:
             lambda axis, span, edges: ndtr((mean[axis, span] - edges) / deviation[axis, span]), mean.shape[1]
         )
 
-    def expected_gain(self, mean: Array, deviation: Array) -> Array:
-        """EHVI for independent normal objectives."""
+    def expected_gain(self, mean: Array, deviation: Array, capped: bool = True) -> Array:
+        """EHVI for independent normal objectives. Unless `capped` by `high`, it rises with every mean and deviation."""
         from scipy.special import ndtr
 
         mean, deviation = mean[:, :, None], deviation[:, :, None]
 
         def beyond(axis: int, span: slice, edges: Array) -> Array:
             """E[y - edge; edge < y < high]"""
-            centre, spread, high = mean[axis, span], deviation[axis, span], self.high[axis]
+            centre, spread, high = mean[axis, span], deviation[axis, span], self.high[axis] if capped else np.inf
             gap = centre - np.minimum(edges, high)
             z, top = gap / spread, (centre - high) / spread
             densities = np.exp(-0.5 * z * z) - np.exp(-0.5 * top * top)
@@ -86,15 +90,11 @@ class Region:
         return self._over_boxes(beyond, mean.shape[1])
 
     @cached_property
-    def unbounded(self) -> "Region":
-        return replace(self, high=np.full(len(self.high), np.inf))
-
-    @cached_property
     def corners(self) -> Array:
         """(C, k) The lowest points of the region: it is the union of all that lies above each."""
         import moocore
 
-        lower = open_boxes(self.front, self.low)[0]
+        lower = self._boxes[0]
         return lower[moocore.is_nondominated(lower)]
 
 
@@ -110,9 +110,7 @@ class ExpectedGain(Formula):
 
     def __call__(self, posteriors: Sequence[Posterior], beliefs: Sequence[Belief]) -> Array:
         mean, deviation = np.array([belief.upper for belief in beliefs]), np.array([b.high for b in beliefs])
-        # Only without an upper limit does EHVI rise with every mean and deviation, as a bound needs.
-        region = self.region.unbounded if beliefs[0].slack else self.region
-        return _log(region.expected_gain(mean, deviation))
+        return _log(self.region.expected_gain(mean, deviation, capped=not beliefs[0].slack))
 
     def rough(self, posteriors: Sequence[Posterior], beliefs: Sequence[Belief]) -> Array:
         """The gain is at most the sum, over the region's corners, of the volume between the corner and the outcome."""
@@ -145,8 +143,7 @@ class ProbableGain(ExpectedGain):
         gains, scores = gain > 0, np.empty(len(gain))
         sharp = not beliefs[0].slack
         scores[gains] = _log(gain[gains] * (self.region.chance(mean[:, gains], deviation[:, gains]) if sharp else 1))
-        region = self.region if sharp else self.region.unbounded
-        scores[~gains] = _log(region.expected_gain(mean[:, ~gains], deviation[:, ~gains])) - _FAR
+        scores[~gains] = _log(self.region.expected_gain(mean[:, ~gains], deviation[:, ~gains], capped=sharp)) - _FAR
         return scores
 
     def rough(self, posteriors: Sequence[Posterior], beliefs: Sequence[Belief]) -> Array:

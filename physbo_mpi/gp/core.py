@@ -33,6 +33,14 @@ def checked(X: Any, t: Any) -> tuple[Array, Array]:
     return X, t
 
 
+def _sample(X: Array, t: Array, size: int | None, rng: Any = None) -> tuple[Array, Array]:
+    """At most `size` of the observations."""
+    if size is None or len(t) <= size:
+        return X, t
+    rows = np.random.default_rng(rng or 0).choice(len(t), size, replace=False)
+    return X[rows], t[rows]
+
+
 class Model:
     """GP regression. X is the (n, d) training input, t the (n,) results and Z the (N, d) queries.
 
@@ -103,9 +111,7 @@ class Model:
     def _fitted(self, X: Array, t: Array, learning: Any, rng: Any) -> Array:
         mean, cov = self.prior.mean, self.prior.cov
         space = self.space or Space.of_numbers(X)
-        if len(t) > learning.batch_size:
-            sample = np.random.default_rng(rng or 0).choice(len(t), learning.batch_size, replace=False)
-            X, t = X[sample], t[sample]
+        X, t = _sample(X, t, learning.batch_size, rng)
         centre = float(np.clip(t.mean() if np.ptp(t) else t[0], *mean.limits))
         largest = np.abs(t - centre).max()
         spread = largest * np.sqrt(np.mean(((t - centre) / largest) ** 2)) if largest else abs(centre) or 1.0
@@ -138,10 +144,7 @@ class Model:
         return other
 
     def _evidence(self, params: Any, X: Array, t: Array, N: int | None) -> tuple[float, Array]:
-        model, (X, t) = self._at(params), checked(X, t)
-        if N is not None and len(t) > N:
-            sample = np.random.default_rng(0).choice(len(t), N, replace=False)
-            X, t = X[sample], t[sample]
+        model, (X, t) = self._at(params), _sample(*checked(X, t), N)
         kernel, _, mean, _ = model.frozen(X)
         cov, features = model.prior.cov, kernel.space.expand(X) - kernel.space.centre
         widths = np.broadcast_to(cov.params[:-1], features.shape[1])

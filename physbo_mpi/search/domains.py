@@ -29,7 +29,7 @@ def _objectives(count: int | None) -> int | None:
 
 
 def _seconds(*times: Any) -> Any:
-    return None if all(time is None for time in times) else [0.0 if time is None else np.max(time) for time in times]
+    return None if all(time is None for time in times) else times
 
 
 class OnPool(BasePolicy):

@@ -62,16 +62,14 @@ class OneObjective:
 
     def check(self, request: Request, streams: Streams) -> None:
         """Take up a request that comes too early for a model, so that a mistake in it shows before any evaluation."""
-        for models in self.parts.values():
-            models.choose(request)
+        self._choose(request)
         if request.score is not None:
             self.resolve(request.score, 1.0, request.ucb_beta, streams)
 
     def plan(self, turn: Turn) -> Callable[[Picks], None]:
         """Bring the models up to date, and give the function that then picks. Both are collective."""
         request = turn.request
-        for models in self.parts.values():
-            models.choose(request)
+        self._choose(request)
         if request.score is None and not self.models.assigned:
             return self._default(turn)
         score = self.fallback if request.score is None else request.score
@@ -79,6 +77,10 @@ class OneObjective:
         training = self._update(turn)
         call = partial(self.call, pareto=turn.pareto if turn.history.num_objectives else None)
         return partial(named.pick, score, call, self.models.predictors, training, turn)
+
+    def _choose(self, request: Request) -> None:
+        for models in self.parts.values():
+            models.choose(request)
 
     def _update(self, turn: Turn) -> Variable:
         self.models.update(turn.training, turn, turn.request.fit)
